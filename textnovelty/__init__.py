@@ -1,0 +1,31 @@
+"""Route texts to the classes you know, and flag those that belong to none."""
+
+__version__ = "0.1.0"
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+# The one hand-written module. Names load on first use, so that `--help` does not wait for torch.
+_HOMES = {
+    "InputError": "inputs",
+    "NoveltyClassifier": "novelty",
+    "TextCNNClassifier": "textcnn",
+    "evaluate": "report",
+    "load": "novelty",
+    "load_corpus": "corpora",
+    "read_texts": "data",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    pass
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
