@@ -5,9 +5,7 @@
 # %% auto #0
 __all__ = ['run_trials']
 
-# %% ../nbs/49_protocol.ipynb #6d758ace
-import os
-import uuid
+# %% ../nbs/49_protocol.ipynb #ee6f109d
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import product
@@ -23,6 +21,7 @@ from .jobs import run_jobs
 from .provenance import digest, fingerprint
 from .scoring import Part, fit_and_score
 from .splits import Trial
+from .writing import replacing
 
 # %% ../nbs/49_protocol.ipynb #df8cee5e
 class _Run(NamedTuple):
@@ -44,7 +43,7 @@ def _plan(
         runs += [_Run(digest([data, rows, seed, x, code[x]])[:32], x, trial, seed) for x in models]
     return runs
 
-# %% ../nbs/49_protocol.ipynb #06bcaed8
+# %% ../nbs/49_protocol.ipynb #985094c1
 def _task(
     run: _Run, classifier: Any, texts: list[str], labels: np.ndarray
 ) -> partial[pd.DataFrame]:
@@ -68,17 +67,12 @@ def _with_truth(run: _Run, scores: pd.DataFrame, labels: np.ndarray) -> pd.DataF
     }
     return scores.assign(**front)[[*front, *scores]]
 
-# %% ../nbs/49_protocol.ipynb #edd03259
+# %% ../nbs/49_protocol.ipynb #74331f45
 def _keep(scores: pd.DataFrame, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{uuid.uuid4().hex}.part")
-    try:
-        scores.to_parquet(draft)
-        os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
+    with replacing(path) as file:
+        scores.to_parquet(file)
 
-# %% ../nbs/49_protocol.ipynb #8efc8522
+# %% ../nbs/49_protocol.ipynb #c2002ffe
 def run_trials(
     models: Mapping[
         Any, Any
