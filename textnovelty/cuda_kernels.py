@@ -105,12 +105,13 @@ def _spread(
     feature, j = tl.program_id(0), tl.program_id(1)
     width, column = _layout(feature, maps)
     k = tl.program_id(2) * 128 + tl.arange(0, 128)
-    inside, tap = (k < size) & (j < width), (column + j * maps) * size + k
+    count = tl.where(j < width, documents, 0)  # the narrower filters have no fourth or fifth tap
+    inside, tap = k < tl.where(j < width, size, 0), (column + j * maps) * size + k
     tap_weights, total = tl.load(weight + tap, mask=inside, other=0.0), tl.zeros([128], tl.float32)
     for first in range(0, documents, 32):
         d = first + tl.arange(0, 32)
-        share = tl.load(gradient + d * 3 * maps + feature, mask=d < documents, other=0.0)
-        live = (share != 0) & (j < width)
+        share = tl.load(gradient + d * 3 * maps + feature, mask=d < count, other=0.0)
+        live = share != 0
         place = tl.load(offsets + d, mask=live, other=0) + j
         place += tl.load(winners + d * 3 * maps + feature, mask=live, other=0)
         cell = tl.load(tokens + place, mask=live, other=0).to(tl.int64)[:, None] * size + k[None, :]

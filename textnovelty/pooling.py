@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['BLOCK', 'choose_kernels', 'project', 'table_type', 'pool']
 
-# %% ../nbs/14_pooling.ipynb #a355e20f
+# %% ../nbs/14_pooling.ipynb #74de7ca7
+import os
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -25,6 +26,8 @@ def choose_kernels(name: str, device: torch.device, size: int) -> ModuleType:
     if name not in ("auto", "portable", "triton"):
         raise InputError(f"kernels is {name!r}; choose 'auto', 'portable' or 'triton'.")
     if name == "triton":
+        if device.type != "cuda" and not os.environ.get("TRITON_INTERPRET"):
+            raise InputError("kernels='triton' needs a CUDA device. Use kernels='auto'.")
         return import_module("textnovelty.cuda_kernels")
     return cpu_kernels if name == "auto" and device.type == "cpu" and size >= LANES else windows
 

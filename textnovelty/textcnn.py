@@ -65,7 +65,8 @@ class SampledClassifier(ClassifierMixin, BaseEstimator):
         means = torch.cat(
             [samples.mean(dim=1).cpu() for samples, _ in self.samples(as_texts(texts))]
         )
-        return means.numpy().astype(np.float64)
+        exact = means.numpy().astype(np.float64)
+        return exact / exact.sum(axis=1, keepdims=True)
 
     def predict(self, texts: Any) -> np.ndarray:
         "The likeliest class of each text."
@@ -140,7 +141,10 @@ class TextCNNClassifier(SampledClassifier):
     def documents(self, texts: Any) -> Iterator[Documents]:
         "The texts as token ids, some thousands at a time."
         check_is_fitted(self, "reader_")
-        texts = as_texts(texts)
+        texts, device = as_texts(texts), _device(self.device)
+        if self.network_.bias.device != device:  # `device` was set anew
+            self.network_.kernel_name = "auto"
+            self.reader_ = Reader(self.network_.to(device), self.reader_.seed)
         starts = range(0, len(texts) or 1, 8192)
         for start in progress(starts, "Reading") if len(starts) > 1 else starts:
             yield self.vocabulary_.encode(texts[start : start + 8192])
@@ -211,15 +215,23 @@ def _passes(model: TextCNNClassifier) -> int | None:
     return model.passes if setup.sampled else None
 
 
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError):
+        raise InputError(
+            f"torch cannot use the device {name!r} here. Try 'cpu' or 'auto'."
+        ) from None
+
+
 def _network(model: TextCNNClassifier, vocabulary: int, seed: int) -> TextCNN:
     regularised, heteroscedastic, _ = SETUPS[model.setup]
     dropout = (model.dropout, model.learn_dropout) if regularised else ((0.0, 0.0), False)
     shape = vocabulary, len(model.classes_), heteroscedastic
-    device = model.device.replace("auto", "cuda" if torch.cuda.is_available() else "cpu")
-    if device.startswith("cuda") and not torch.cuda.is_available():
-        raise InputError("torch finds no CUDA device here. Use device='cpu' or 'auto'.")
     network = TextCNN(*shape, *dropout, kernels=model.kernels, precision=model.precision, seed=seed)
-    return network.to(device)
+    return network.to(_device(model.device))
 
 
 def _labelled(table: pd.DataFrame, vocabulary: Vocabulary, classes: np.ndarray) -> Labelled:
