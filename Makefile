@@ -1,0 +1,63 @@
+# Every target sets up the environment it needs in .venv. Only Python 3.11+ and make are required.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(abspath .tools):$(PATH)
+export TEXTNOVELTY_DATA := $(abspath $(TEXTNOVELTY_DATA))
+ifeq ($(TEXTNOVELTY_DATA),)
+unexport TEXTNOVELTY_DATA
+endif
+
+.PHONY: run test lint sync notebooks pytest lab export refresh docs wheel coverage
+
+run: $(VENV)/.installed ## evaluate the lexical model on the bundled sample; needs no download
+	$(BIN)/textnovelty evaluate --model lexical --out out/sample
+
+test: lint sync notebooks pytest
+
+lint: $(VENV)/.developing
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+sync: $(VENV)/.developing ## the modules are what the notebooks export, and the notebooks are clean
+	$(BIN)/python tools/check_sync.py
+
+notebooks: $(VENV)/.developing
+	OMP_NUM_THREADS=1 TQDM_DISABLE=1 $(BIN)/nbdev_test --n_workers 2
+
+pytest: $(VENV)/.developing
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+
+lab: $(VENV)/.developing
+	$(BIN)/jupyter lab nbs
+
+export: $(VENV)/.developing ## after editing a notebook
+	$(BIN)/ruff format -q .
+	$(BIN)/nbdev_clean
+	$(BIN)/nbdev_export
+
+refresh: export ## run notebooks and store their outputs: make refresh NBS=nbs/20_losses.ipynb
+	$(BIN)/python tools/refresh.py $(or $(NBS),nbs/*.ipynb)
+
+docs: $(VENV)/.developing ## the site in _docs, and README.md; needs Quarto
+	@command -v quarto >/dev/null || { echo "Install Quarto first: https://quarto.org"; exit 1; }
+	rm -rf _proc
+	$(BIN)/nbdev_readme
+	$(BIN)/nbdev_docs
+	$(BIN)/python tools/check_site.py _docs
+
+wheel: $(VENV)/.developing ## build the wheel, and use it outside the checkout
+	$(BIN)/python tools/check_wheel.py
+
+coverage: $(VENV)/.developing
+	$(BIN)/python tools/measure_coverage.py
+
+$(VENV)/.installed: settings.ini setup.py constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q -c constraints.txt -e .
+	touch $@
+
+$(VENV)/.developing: $(VENV)/.installed requirements-dev.txt
+	$(BIN)/pip install -q -c constraints.txt -r requirements-dev.txt -e '.[cluster]'
+	touch $@

@@ -1,0 +1,30 @@
+"""Fail unless the package is what the notebooks export, and the notebooks are clean."""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+
+
+def sources(root: Path) -> dict[Path, bytes]:
+    files = [*root.glob("nbs/*.ipynb"), *root.glob("textnovelty/*.py")]
+    return {file.relative_to(root): file.read_bytes() for file in files}
+
+
+with tempfile.TemporaryDirectory() as scratch:
+    copy, present = Path(scratch), sources(ROOT)
+    shutil.copy(ROOT / "settings.ini", copy)
+    for name, content in present.items():
+        if name.suffix == ".ipynb" or name.name == "__init__.py":
+            (copy / name).parent.mkdir(exist_ok=True)
+            (copy / name).write_bytes(content)
+    for command in ("nbdev_clean", "nbdev_export"):
+        subprocess.run([Path(sys.executable).with_name(command)], cwd=copy, check=True)
+    expected = sources(copy)
+
+if stale := sorted(str(x) for x in {*present, *expected} if present.get(x) != expected.get(x)):
+    sys.exit(f"Out of step with the notebooks: {', '.join(stale)}. Run `make export`.")
+print(f"{len(present)} notebooks and modules are in step.")
