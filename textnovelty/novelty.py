@@ -61,8 +61,10 @@ class _Scorer(ClassifierMixin, BaseEstimator):
     offsets_: Offsets
     reference_: np.ndarray
 
-    def _score(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def predict_with_score(self, texts: Any) -> tuple[np.ndarray, np.ndarray]:
+        "Class probabilities and novelty scores, in one pass."
         check_is_fitted(self)
+        texts = as_texts(texts)
         probabilities = np.empty((len(texts), len(self.classes_)))
         scores, recognised = np.empty(len(texts)), np.empty(len(texts), dtype=bool)
         for start in range(0, len(texts), _BATCH):
@@ -71,12 +73,9 @@ class _Scorer(ClassifierMixin, BaseEstimator):
             best = probabilities[at].argmax(axis=1)
             scores[at] = self.offsets_.adjust(raw, best, _lengths(texts[at]))
             recognised[at] = _recognised(self.model_, texts[at])
+        probabilities[~recognised] = 1 / len(self.classes_)
         scores[~recognised] = self.reference_[-1] + 1
-        return probabilities, scores, recognised
-
-    def predict_with_score(self, texts: Any) -> tuple[np.ndarray, np.ndarray]:
-        "Class probabilities and novelty scores, in one pass."
-        return self._score(as_texts(texts))[:2]
+        return probabilities, scores
 
     def predict_proba(self, texts: Any) -> np.ndarray:
         "The probability of each class in `classes_`, supposing that the text is of a known class."
@@ -119,12 +118,12 @@ class _Decider(_Scorer):
             raise InputError(
                 "Evidence needs the training texts: save with keep_texts (--keep-texts)."
             )
-        probabilities, scores, recognised = self._score(texts)
+        probabilities, scores = self.predict_with_score(texts)
         ranking, p = np.argsort(-probabilities, axis=1, kind="stable"), self.p_values(scores)
         flagged, empty = p <= self.false_alarm_rate, [is_empty(text) for text in texts]
         columns = {
             "label": self.classes_[ranking[:, 0]],
-            "confidence": np.where(recognised, probabilities.max(axis=1), 1 / len(self.classes_)),
+            "confidence": probabilities.max(axis=1),
             "novelty_score": scores,
             "p_value": p,
             "is_novel": flagged,

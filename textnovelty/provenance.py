@@ -13,7 +13,7 @@ import pickle
 import sys
 import uuid
 from collections.abc import Iterable
-from functools import partial
+from functools import lru_cache, partial
 from importlib import metadata, resources
 from typing import Any
 
@@ -29,6 +29,13 @@ def _imported_names(tree: ast.AST) -> Iterable[str]:
             yield from (f"{home}.{alias.name}" for alias in node.names)
 
 
+@lru_cache(maxsize=128)
+def _parse(source: str) -> tuple[str, list[str]]:
+    tree = ast.parse(source)
+    ours = (name for name in _imported_names(tree) if name.startswith("textnovelty."))
+    return ast.dump(tree), [name.split(".")[1] for name in ours]
+
+
 def sources(module: str) -> dict[str, str]:
     "The code of one of our modules, and of every other that it imports, directly or not."
     found: dict[str, str] = {}
@@ -37,10 +44,8 @@ def sources(module: str) -> dict[str, str]:
         name = waiting.pop()
         file = resources.files("textnovelty") / f"{name}.py"
         if name not in found and file.is_file():
-            tree = ast.parse(file.read_text(encoding="utf-8"))
-            found[name] = ast.dump(tree)
-            ours = (x for x in _imported_names(tree) if x.startswith("textnovelty."))
-            waiting += [x.split(".")[1] for x in ours]
+            found[name], imported = _parse(file.read_text(encoding="utf-8"))
+            waiting += imported
     return dict(sorted(found.items()))
 
 # %% ../nbs/47_provenance.ipynb #b8541033
