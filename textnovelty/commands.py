@@ -62,7 +62,7 @@ def choose_models(names: Sequence[str], encoder: str | None, seed: int) -> dict[
         model.set_params(encoder=encoder)
     return models
 
-# %% ../nbs/58_commands.ipynb #468417a6
+# %% ../nbs/58_commands.ipynb #14d9a513
 def read_trial(
     file: Path | None, novel: Path | None, test: Path | None, **how: Any
 ) -> dict[str, Any]:

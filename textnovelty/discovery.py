@@ -22,10 +22,7 @@ from sklearn.preprocessing import normalize
 from .inputs import InputError, as_texts, copy_groups, index_of, is_empty, progress
 from .lexical import Lexicon, count_ngrams, words
 
-# %% ../nbs/41_discovery.ipynb #ac01aaa5
-_SAMPLE = 2000  # texts that are clustered; the rest join them
-
-
+# %% ../nbs/41_discovery.ipynb #4697a4c7
 def _cut(cosines: np.ndarray, least: float) -> np.ndarray:
     "Numbers from 0 for the groups that average linkage forms down to a cosine of `least`."
     if len(cosines) < 2:
@@ -34,41 +31,43 @@ def _cut(cosines: np.ndarray, least: float) -> np.ndarray:
     return fcluster(linkage(distances, "average"), 1 - least, "distance") - 1
 
 
-def _means(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    return pd.DataFrame(vectors, copy=False).groupby(groups).mean().to_numpy()
+def _tight_groups(vectors: np.ndarray) -> np.ndarray:
+    centred = normalize(vectors - vectors.mean(0))
+    cosines = np.minimum(centred @ centred.T, vectors @ vectors.T)
+    least = np.quantile(squareform(cosines, checks=False), 1 - np.clip(8 / len(vectors), 0.04, 0.5))
+    return _cut(cosines, max(float(least), 0.01))
+
+# %% ../nbs/41_discovery.ipynb #dc3541d7
+def _profile(vectors: np.ndarray, groups: np.ndarray, floor: float) -> tuple[Any, Any]:
+    "Each group's mean vector, and the mean cosine between its texts, above the floor."
+    means, sizes = pd.DataFrame(vectors).groupby(groups).mean().to_numpy(), np.bincount(groups)
+    within = (sizes * (means**2).sum(1) - 1) / (sizes - 1)
+    return means, np.maximum(within - floor, 1e-6)
+
+# %% ../nbs/41_discovery.ipynb #bcd8df2a
+_SAMPLE = 2000
 
 
-def _tight_groups(centred: np.ndarray) -> tuple[np.ndarray, float]:
-    cosines = centred @ centred.T
-    share = np.clip(8 / len(centred), 0.04, 0.3)
-    pairs = squareform(cosines, checks=False)
-    least = max(float(np.quantile(pairs, 1 - share)), 0.01) if len(pairs) else 1.0
-    return _cut(cosines, least), least
-
-# %% ../nbs/41_discovery.ipynb #72a83d9e
-def _likeness(vectors: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    means, sizes = _means(vectors, groups), np.bincount(groups)
-    between = means @ means.T
-    within = np.where(sizes > 1, (sizes * between.diagonal() - 1) / np.maximum(sizes - 1, 1), 1)
-    within = np.maximum(within, 1e-6)
-    return between / np.sqrt(np.outer(within, within))
-
-# %% ../nbs/41_discovery.ipynb #c5dac467
 def _group(vectors: np.ndarray, random_state: int | None) -> np.ndarray:
     "A group for each distinct text. One that fits nowhere has a group to itself."
-    order = np.random.default_rng(random_state).permutation(len(vectors))
-    seen, rest = order[:_SAMPLE], order[_SAMPLE:]
-    centre = vectors[seen].mean(0)
-    centred = normalize(vectors[seen] - centre)
-    tight, least = _tight_groups(centred)
-    joined = _cut(_likeness(vectors[seen], tight), 0.7)
-    groups, means = np.empty(len(vectors), dtype=int), _means(centred, tight)
-    groups[seen] = joined[tight]
-    for start in range(0, len(rest), _SAMPLE):
-        rows = rest[start : start + _SAMPLE]
-        cosines = normalize(vectors[rows] - centre) @ means.T
-        groups[rows] = np.where(cosines.max(1) >= least, joined[cosines.argmax(1)], _SAMPLE + rows)
-    return groups
+    alone = _SAMPLE + np.arange(len(vectors))
+    rows = np.random.default_rng(random_state).permutation(len(vectors))[:_SAMPLE]
+    tight = _tight_groups(vectors[rows]) if len(rows) >= 3 else np.arange(len(rows))
+    if not (keep := np.bincount(tight)[tight] >= 3).any():
+        return alone
+    floor = max(0.0, float(np.quantile(vectors[rows] @ vectors[rows].T, 0.01)))
+    rows, groups = rows[keep], pd.factorize(tight[keep])[0]
+    within = _profile(vectors[rows], groups, floor)[1][groups]
+    keep = within >= np.median(within) / 2
+    rows, groups = rows[keep], pd.factorize(groups[keep])[0]
+    means, within = _profile(vectors[rows], groups, floor)
+    groups = _cut((means @ means.T - floor) / np.sqrt(np.outer(within, within)), 0.75)[groups]
+    means, within = _profile(vectors[rows], groups, floor)
+    cosines = vectors @ means.T
+    nearest = cosines.argmax(1)
+    result = np.where(cosines.max(1) - floor >= 0.8 * within[nearest], nearest, alone)
+    result[rows] = groups
+    return result
 
 
 def _number_by_size(groups: np.ndarray) -> np.ndarray:
@@ -93,7 +92,7 @@ def _keywords(inside: Counter[Any], size: int, everywhere: Counter[Any], total: 
         return -p * np.log(p / q), -len(term), term
 
     chosen: list[tuple[str, ...]] = []
-    for term in sorted((t for t in inside if inside[t] >= min(2, size)), key=merit):
+    for term in sorted([t for t in inside if inside[t] > 1] or inside, key=merit):
         if len(chosen) < 6 and not any(word in shown for word in term for shown in chosen):
             chosen.append(term)
     return ", ".join(" ".join(term) for term in chosen)
@@ -132,12 +131,14 @@ def _one_line(text: str) -> str:
     line = " ".join("".join(c if c.isprintable() else " " for c in text[:1000]).split())
     return line if len(line) <= 90 else line[:89] + "…"
 
-# %% ../nbs/41_discovery.ipynb #64c59e07
-def _describe(table: pd.DataFrame, distinct: np.ndarray, background: list[str]) -> Themes:
-    ordered = table.assign(last=table.theme == 0, distinct=distinct).sort_values(
+# %% ../nbs/41_discovery.ipynb #f22fce46
+def _describe(table: pd.DataFrame, background: list[str]) -> Themes:
+    ordered = table.assign(last=table.theme == 0).sort_values(
         ["last", "theme", "typicality"], ascending=[True, True, False], kind="stable"
     )
-    members = {n: rows.text.tolist() for n, rows in ordered[ordered.distinct].groupby("theme")}
+    members = {
+        n: rows.text.tolist() for n, rows in ordered.drop_duplicates("copy").groupby("theme")
+    }
     counts = {n: _count_terms(texts) for n, texts in progress(members.items(), "Keywords")}
     everywhere, total = _count_terms(background)
     for inside, size in counts.values():
@@ -152,32 +153,44 @@ def _describe(table: pd.DataFrame, distinct: np.ndarray, background: list[str]) 
         ordered[["theme", "keywords", "typicality", "text", "label"]],
     )
 
-# %% ../nbs/41_discovery.ipynb #7faf9ec9
-def find_themes(
-    texts: Any, vectors: Any = None, background_texts: Any = None, random_state: int | None = 0
-) -> Themes:
-    """Group texts into themes. A Series keeps its index in the result's `texts`.
+# %% ../nbs/41_discovery.ipynb #5328e868
+def _unit_vectors(distinct: pd.Series, vectors: Any) -> np.ndarray:
+    if not len(distinct):
+        return np.empty((0, 1))
+    if vectors is not None:
+        return normalize(np.asarray(vectors, dtype=np.float32)[distinct.index], copy=False)
+    counts = count_ngrams(distinct.tolist())
+    return Lexicon.fit(counts).project(counts)
 
-    `vectors` has a row for each text; without it, texts are compared by their words.
-    `background_texts` are ordinary texts, whose words make poor keywords.
-    """
+
+def _typicality(unit: np.ndarray, copies: np.ndarray, themes: np.ndarray) -> np.ndarray:
+    typicality = np.zeros(len(themes))
+    for theme in range(1, themes.max(initial=0) + 1):
+        distinct, back = np.unique(copies[themes == theme], return_inverse=True)
+        centre = normalize(unit[distinct].mean(0, keepdims=True))[0]
+        typicality[themes == theme] = (unit[distinct] @ centre)[back]
+    return typicality.round(4)
+
+# %% ../nbs/41_discovery.ipynb #c6fcc79f
+def find_themes(
+    texts: Any,
+    vectors: Any = None,  # a row for each text; without it, texts are compared by their words
+    background_texts: Any = None,  # ordinary texts, whose words make poor keywords
+    random_state: int | None = 0,
+    borderline: Any = None,  # a mask of texts that help to shape themes, but are not reported
+) -> Themes:
+    "Group texts into themes. A Series keeps its index in the result's `texts`."
     index, texts = index_of(texts), as_texts(texts)
     if vectors is not None and len(vectors) != len(texts):
         raise InputError(f"The lengths differ: {len(texts):,} texts and {len(vectors):,} vectors.")
-    copies = copy_groups(texts)
-    firsts = np.unique(copies, return_index=True)[1]
-    themes, typicality = np.zeros(len(texts), dtype=int), np.zeros(len(texts))
-    if texts:
-        if vectors is None:
-            counts = count_ngrams([texts[row] for row in firsts])
-            unit = Lexicon.fit(counts).project(counts)
-        else:
-            unit = normalize(np.asarray(vectors, dtype=np.float32)[firsts], copy=False)
-        empty = [is_empty(text) for text in texts]
-        themes = _number_by_size(np.where(empty, -1, _group(unit, random_state)[copies]))
-        for theme in range(1, themes.max() + 1):
-            centre = normalize(unit[themes[firsts] == theme].mean(0, keepdims=True))[0]
-            typicality[themes == theme] = unit[copies[themes == theme]] @ centre
-    table = pd.DataFrame({"theme": themes, "typicality": typicality.round(4), "text": texts}, index)
-    background = [] if background_texts is None else as_texts(background_texts)
-    return _describe(table, np.isin(np.arange(len(texts)), firsts), background)
+    table = pd.DataFrame({"text": pd.Series(texts, dtype=object), "copy": copy_groups(texts)})
+    unit = _unit_vectors(table.drop_duplicates("copy").text, vectors)
+    table["theme"] = _group(unit, random_state)[table["copy"]] if texts else -1
+    table.loc[np.array([is_empty(text) for text in texts], dtype=bool), "theme"] = -1
+    table = table if index is None else table.set_axis(index)
+    table = table if borderline is None else table[~np.asarray(borderline, dtype=bool)]
+    table = table.assign(theme=_number_by_size(table.theme.to_numpy()))
+    table = table.assign(
+        typicality=_typicality(unit, table["copy"].to_numpy(), table.theme.to_numpy())
+    )
+    return _describe(table, [] if background_texts is None else as_texts(background_texts))
