@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from functools import partial
 from pathlib import Path
 
@@ -52,6 +53,13 @@ def thread_limits():
 def test_a_local_worker_dies_and_the_study_goes_on(tmp_path):
     pd.testing.assert_frame_equal(study(str(tmp_path), jobs=2), study())
     assert 7 <= len(list(tmp_path.iterdir())) <= 9  # six runs, and those that were under way
+
+
+def test_threads_run_side_by_side_and_give_the_serial_table():
+    meeting = threading.Barrier(2, timeout=30)
+    arrivals = dict(run_jobs({"a": meeting.wait, "b": meeting.wait}, jobs=2, threads=True))
+    assert sorted(arrivals.values()) == [0, 1]
+    pd.testing.assert_frame_equal(study(jobs=3, threads=True), study())
 
 
 def test_workers_share_the_cores(monkeypatch):

@@ -10,7 +10,7 @@ import threading
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -33,7 +33,7 @@ def _connect(address: str) -> Any:
 
 
 @contextmanager
-def _backend(jobs: int, cluster: str | None) -> Iterator[None]:
+def _backend(jobs: int, cluster: str | None, threads: bool) -> Iterator[None]:
     if cluster is not None:
         with (
             _connect(cluster),
@@ -42,20 +42,20 @@ def _backend(jobs: int, cluster: str | None) -> Iterator[None]:
         ):
             warnings.filterwarnings("ignore", "Sending large graph")  # on purpose: see `run_jobs`
             yield
-    elif jobs == 1:
-        with joblib.parallel_config("sequential"):
+    elif threads or jobs == 1:
+        with joblib.parallel_config("threading", n_jobs=jobs):
             yield
     else:
-        threads = max(1, joblib.cpu_count() // jobs)
-        with joblib.parallel_config("loky", n_jobs=jobs, inner_max_num_threads=threads):
+        share = max(1, joblib.cpu_count() // jobs)
+        with joblib.parallel_config("loky", n_jobs=jobs, inner_max_num_threads=share):
             yield
 
 # %% ../nbs/48_jobs.ipynb #026d0c12
 _ONE_AT_A_TIME = threading.RLock()
 
 
-def _run(key: Hashable, task: Callable[[], Any]) -> tuple[Any, Any]:
-    with _ONE_AT_A_TIME:
+def _run(key: Hashable, task: Callable[[], Any], alone: bool) -> tuple[Any, Any]:
+    with _ONE_AT_A_TIME if alone else nullcontext():
         return key, task()
 
 # %% ../nbs/48_jobs.ipynb #04941226
@@ -63,15 +63,17 @@ def run_jobs(
     tasks: Mapping[Any, Callable[[], Any]],
     jobs: int = 1,  # processes on this machine; -1 for one a core
     cluster: str | None = None,  # the address of a Dask scheduler, to run there instead
+    threads: bool = False,  # make the jobs threads of one process, to share a GPU
 ) -> Iterator[tuple[Any, Any]]:
     "Call every task, and yield its key and result as soon as it finishes."
     if jobs < 1 and jobs != -1:
         raise InputError(f"`jobs` is {jobs}; give a number of processes, or -1 for one a core.")
     waiting, failures = dict(tasks), 0
+    jobs = min(joblib.cpu_count() if jobs == -1 else jobs, len(tasks))
     while waiting:
-        calls = [joblib.delayed(partial(_run, key, task))() for key, task in waiting.items()]
+        calls = [joblib.delayed(partial(_run, *job, not threads))() for job in waiting.items()]
         try:
-            with _backend(min(joblib.cpu_count() if jobs == -1 else jobs, len(tasks)), cluster):
+            with _backend(jobs, cluster, threads):
                 for key, result in joblib.Parallel(batch_size=1, return_as="generator_unordered")(
                     calls
                 ):

@@ -137,11 +137,9 @@ def plan_other_domain(
 ) -> Plan:
     "Train on one pair of texts and labels, and test on another."
     sides = [(as_texts(texts), list(labels)) for texts, labels in (train, test)]
-    for texts, labels in sides:
-        if len(texts) != len(labels):
-            raise InputError(
-                f"The lengths differ: {len(texts):,} texts and {len(labels):,} labels."
-            )
+    for texts, names in sides:
+        if len(texts) != len(names):
+            raise InputError(f"The lengths differ: {len(texts):,} texts and {len(names):,} labels.")
     examples = clean_examples(sides[0][0] + sides[1][0], sides[0][1] + sides[1][1], warn=False)
     labels, source = examples.labels, examples.rows < len(sides[0][0])
     trial = splits.across_domains(examples.texts, labels, source)

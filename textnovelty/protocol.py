@@ -43,14 +43,16 @@ def _plan(
         runs += [_Run(digest([data, rows, seed, x, code[x]])[:32], x, trial, seed) for x in models]
     return runs
 
-# %% ../nbs/49_protocol.ipynb #985094c1
+# %% ../nbs/49_protocol.ipynb #08e87742
 def _task(
     run: _Run, classifier: Any, texts: list[str], labels: np.ndarray
 ) -> partial[pd.DataFrame]:
     sides = (run.trial.train, run.trial.validation, run.trial.test)
-    parts = [Part([texts[row] for row in rows], labels[rows].tolist()) for rows in sides]
+    train, validation, test = (Part([texts[i] for i in x], labels[x].tolist()) for x in sides)
     setups = run.model if isinstance(run.model, tuple) else (run.model,)
-    return partial(fit_and_score, classifier, setups, run.seed, *parts, run.trial.novel)
+    return partial(
+        fit_and_score, classifier, setups, run.seed, train, validation, test, run.trial.novel
+    )
 
 
 def _with_truth(run: _Run, scores: pd.DataFrame, labels: np.ndarray) -> pd.DataFrame:
@@ -72,7 +74,7 @@ def _keep(scores: pd.DataFrame, path: Path) -> None:
     with replacing(path) as file:
         scores.to_parquet(file)
 
-# %% ../nbs/49_protocol.ipynb #c2002ffe
+# %% ../nbs/49_protocol.ipynb #e74d102d
 def run_trials(
     models: Mapping[
         Any, Any
@@ -84,6 +86,7 @@ def run_trials(
     store: str | Path | None = None,  # a folder to keep finished runs in, and resume from
     jobs: int = 1,  # processes on this machine
     cluster: str | None = None,  # the address of a Dask scheduler
+    threads: bool = False,  # make the jobs threads of one process, to share a GPU
 ) -> pd.DataFrame:
     "Train and score every model on every trial with every seed, and return the table of scores."
     texts, labels = as_texts(texts), pd.Series(labels, dtype=object).to_numpy()
@@ -99,7 +102,7 @@ def run_trials(
         if any(run.model == name for run in waiting)
     }
     tasks = {run.key: _task(run, ready[run.model], texts, labels) for run in waiting}
-    for key, scores in progress(run_jobs(tasks, jobs, cluster), "Runs", total=len(tasks)):
+    for key, scores in progress(run_jobs(tasks, jobs, cluster, threads), "Runs", total=len(tasks)):
         done[key] = scores
         if store:
             _keep(scores, paths[key])

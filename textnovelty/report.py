@@ -134,7 +134,7 @@ def _tables(
 # %% ../nbs/57_report.ipynb #dffa5a1e
 def _classifiers(model: Any, **settings: Any) -> dict[str, NoveltyClassifier]:
     given = model if isinstance(model, list | tuple | Mapping) else [model]
-    named = {}
+    named: dict[str, NoveltyClassifier] = {}
     for key, one in given.items() if isinstance(given, Mapping) else ((None, x) for x in given):
         clf = one if isinstance(one, NoveltyClassifier) else NoveltyClassifier(one, **settings)
         make_classifier(clf.model)
