@@ -189,6 +189,14 @@ def test_a_text_past_the_limit_is_refused(clf):
         clf.assess(["word " * 200_001])
 
 
+def test_discover_reports_the_flagged_texts_and_no_others(clf):
+    texts = pd.concat([TEST.text[:20], SAMPLE.text[SAMPLE.label == "account_access"][:40]])
+    texts[-1] = ""
+    flagged = texts.index[clf.assess(texts).reason == "novel"]
+    assert sorted(clf.discover(texts).texts.index) == sorted(flagged)
+    assert clf.discover([]).texts.empty
+
+
 def test_clone_and_pickle(clf):
     twin = pickle.loads(pickle.dumps(clf))
     pd.testing.assert_frame_equal(twin.assess(TEST.text[:9]), clf.assess(TEST.text[:9]))

@@ -119,16 +119,17 @@ class _Decider(_Scorer):
                 "Evidence needs the training texts: save with keep_texts (--keep-texts)."
             )
         probabilities, scores = self.predict_with_score(texts)
-        ranking, p = np.argsort(-probabilities, axis=1, kind="stable"), self.p_values(scores)
+        best, confidence, p = probabilities.argmax(1), probabilities.max(1), self.p_values(scores)
+        probabilities[np.arange(len(best)), best] = -1  # what is left holds the runner-up
         flagged, empty = p <= self.false_alarm_rate, [is_empty(text) for text in texts]
         columns = {
-            "label": self.classes_[ranking[:, 0]],
-            "confidence": probabilities.max(axis=1),
+            "label": self.classes_[best],
+            "confidence": confidence,
             "novelty_score": scores,
             "p_value": p,
             "is_novel": flagged,
             "reason": np.where(empty, "empty", np.where(flagged, "novel", "known")),
-            "runner_up": self.classes_[ranking[:, 1]],
+            "runner_up": self.classes_[probabilities.argmax(1)],
         }
         table = pd.DataFrame(columns)
         if evidence and self.archive_:
@@ -247,10 +248,12 @@ class NoveltyClassifier(_Decider):
 
         index = index_of(texts)
         column = pd.Series(as_texts(texts), index=index, dtype=object)
-        reasons = self.assess(column).reason.to_numpy()
-        flagged, known = column[reasons == "novel"], column[reasons == "known"]
-        vectors = self.embed(flagged) if len(flagged) else None
-        return find_themes(flagged, vectors, background_texts=known, random_state=self.random_state)
+        table = self.assess(column)
+        # Texts just short of a flag help to shape the themes, but are not reported.
+        near = ((table.p_value <= 2 * self.false_alarm_rate) & (table.reason != "empty")).to_numpy()
+        vectors = self.embed(column[near]) if near.any() else None
+        borderline = ~table.is_novel.to_numpy()[near]
+        return find_themes(column[near], vectors, column[~near], self.random_state, borderline)
 
     def prepared(self, texts: Any) -> Self:
         "An unfitted copy that has done, for these texts, the work that needs no labels."
