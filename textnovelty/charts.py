@@ -62,7 +62,7 @@ def plot_reliability(ax: Axes, bins: pd.DataFrame) -> None:
     sizes = 8 + 220 * bins.texts / bins.texts.max()
     ax.scatter(bins.confidence, bins.accuracy, sizes, _INK, clip_on=False, zorder=3)
     ax.set(xlim=(0, 1), ylim=(0, 1))
-    ax.legend(frameon=False, loc="upper left")
+    ax.legend(frameon=False, loc="lower right")
     _percentages(ax, "confidence", "routed correctly")
 
 

@@ -36,7 +36,7 @@ def verdict(novelty: pd.DataFrame, overall: pd.Series, accuracy: float, rate: fl
             f"Of 100 messages from a new class, about {per_hundred(caught.mean())} would be caught"
         )
         said = [f"{new}, at {price} ones."]
-    if len(caught) > 1:
+    if caught.nunique() > 1:
         low, high = per_hundred(caught.min()), per_hundred(caught.max())
         said.append(f"It depends on the class: from {low} to {high} over the {len(caught)} tried.")
     if overall.low > rate:
