@@ -296,3 +296,18 @@ def test_complaints_reads_as_it_is():
     assert labels == oracle.Product.tolist() and len(texts) == 6623
     with pytest.raises(InputError, match=r"--label.*'Product'.*'Issue'"):
         read_texts(path)
+
+
+def test_very_long_lines_are_refused_before_many_are_read(save, monkeypatch):
+    read = []
+
+    def lines(path, encoding):
+        yield "text,label\n"
+        for number in range(1000):
+            read.append(number)
+            yield "word " * 500_000 + ",a\n"
+
+    monkeypatch.setattr(formats, "read_lines", lines)
+    with pytest.raises(InputError, match="past the limit"):
+        read_texts(save("a.csv", ""))
+    assert len(read) < 5

@@ -62,7 +62,7 @@ def choose_models(names: Sequence[str], encoder: str | None, seed: int) -> dict[
         model.set_params(encoder=encoder)
     return models
 
-# %% ../nbs/58_commands.ipynb #14d9a513
+# %% ../nbs/58_commands.ipynb #6dc973b6
 def read_trial(
     file: Path | None, novel: Path | None, test: Path | None, **how: Any
 ) -> dict[str, Any]:
@@ -78,7 +78,7 @@ def read_trial(
 
 def _novel_texts(path: Path, how: dict[str, Any]) -> list[str]:
     with suppress(InputError):
-        return read_texts(path, **how | {"label": False})[0]
+        return read_texts(path, how.get("text"), False, how.get("encoding"), how.get("sheet"))[0]
     return read_texts(path, label=False, encoding=how.get("encoding"))[0]
 
 # %% ../nbs/58_commands.ipynb #00b34a7a

@@ -127,7 +127,7 @@ def stream_texts(
     if label is not False:
         name = label if isinstance(label, str) else None
         label = find_column(first.drop(columns=text), "label", name, str(path))
-    with progress(description="Rows", unit=" rows") as bar:
+    with progress(description=Path(path).name, unit=" rows") as bar:
         done = 0
         for chunk in chain([first], chunks):
             chunk.index = pd.RangeIndex(done, done := done + len(chunk))

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Themes', 'find_themes']
 
-# %% ../nbs/41_discovery.ipynb #d5ef1c08
+# %% ../nbs/41_discovery.ipynb #d4896988
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -33,7 +34,8 @@ def _cut(cosines: np.ndarray, least: float) -> np.ndarray:
 
 def _tight_groups(vectors: np.ndarray) -> np.ndarray:
     centred = normalize(vectors - vectors.mean(0))
-    cosines = np.minimum(centred @ centred.T, vectors @ vectors.T)
+    bias = -1 / (len(vectors) - 1)  # what centring alone makes of unrelated texts' cosine
+    cosines = np.minimum(centred @ centred.T - bias, vectors @ vectors.T)
     least = np.quantile(squareform(cosines, checks=False), 1 - np.clip(8 / len(vectors), 0.04, 0.5))
     return _cut(cosines, max(float(least), 0.01))
 
@@ -75,14 +77,13 @@ def _number_by_size(groups: np.ndarray) -> np.ndarray:
     large = [g for g, size in Counter(groups.tolist()).most_common() if size >= fewest and g >= 0]
     return pd.Index(large, dtype=int).get_indexer(groups) + 1
 
-# %% ../nbs/41_discovery.ipynb #f07ea0b1
+# %% ../nbs/41_discovery.ipynb #d77a814c
+_FILLERS = ENGLISH_STOP_WORDS | {"ve", "ll", "don", "didn", "doesn", "isn", "hasn", "haven"}
+
+
 def _terms(text: str) -> set[tuple[str, ...]]:
     found = words(text)
-    useful = {
-        w
-        for w in found
-        if w not in ENGLISH_STOP_WORDS and not (w.isascii() and (len(w) < 2 or w.isdigit()))
-    }
+    useful = {w for w in found if w not in _FILLERS and not re.fullmatch(r"[a-z]|\d+", w)}
     return {(w,) for w in useful} | {pair for pair in pairwise(found) if useful.issuperset(pair)}
 
 
@@ -92,7 +93,8 @@ def _keywords(inside: Counter[Any], size: int, everywhere: Counter[Any], total: 
         return -p * np.log(p / q), -len(term), term
 
     chosen: list[tuple[str, ...]] = []
-    for term in sorted([t for t in inside if inside[t] > 1] or inside, key=merit):
+    shared = [term for term in inside if inside[term] > 1]
+    for term in sorted(shared or [term for term in inside if len(term) == 1], key=merit):
         if len(chosen) < 6 and not any(word in shown for word in term for shown in chosen):
             chosen.append(term)
     return ", ".join(" ".join(term) for term in chosen)

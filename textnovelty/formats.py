@@ -27,6 +27,7 @@ from textnovelty.sheets import (
     excel_rows,
     plain_name,
     read_lines,
+    take_head,
 )
 
 # %% ../nbs/02_formats.ipynb #6331b52c
@@ -81,7 +82,7 @@ def _document(lines: Iterable[str], path: Path) -> list[Any]:
 
 # %% ../nbs/02_formats.ipynb #e1aa8e37
 def _json_records(lines: Iterator[str], path: Path) -> Iterator[dict[str, Any]]:
-    head = list(islice(lines, 99))
+    head = take_head(lines)
     filled = [line.strip() for line in head if line.strip()]
     if not filled or (len(filled) > 1 and filled[0][0] + filled[0][-1] in ("{}", '""')):
         numbered = enumerate(chain(head, lines), 1)
@@ -93,9 +94,8 @@ def _json_records(lines: Iterator[str], path: Path) -> Iterator[dict[str, Any]]:
 
 def _json_rows(lines: Iterator[str], path: Path, encoding: str | None) -> Iterator[Row]:
     records = _json_records(lines, path)
-    head = list(islice(records, CHUNK_ROWS))
-    again = path.is_file() and len(head) == CHUNK_ROWS  # a pipe can't be read twice
-    everything = _json_records(read_lines(path, encoding), path) if again else head
+    head = [] if path.is_file() else list(islice(records, 1000))  # a pipe can't be read twice
+    everything = _json_records(read_lines(path, encoding), path) if path.is_file() else head
     keys = dict.fromkeys(key for record in everything for key in record)
     yield list(keys)
     for record in chain(head, records):
