@@ -35,7 +35,7 @@ def is_english(texts: Sequence[str]) -> bool:
     "Whether a corpus is mostly English, judged on the openings of up to 2,000 texts."
     spread = texts[:: len(texts) // 2000 + 1]
     found = [word for text in spread for word in words(text[:1000]) if word.isalpha()]
-    return sum(word in ENGLISH_STOP_WORDS for word in found) >= 0.2 * len(found)
+    return sum(word in ENGLISH_STOP_WORDS for word in found) >= 0.25 * len(found)
 
 # %% ../nbs/17_lexical.ipynb #6119ca27
 BUCKETS = 2**20  # for each of the two families
@@ -49,7 +49,7 @@ def _pieces(word: str) -> list[str]:
 def count_ngrams(texts: Sequence[str]) -> sparse.csr_matrix:
     "Hashed counts, a row for each text: words and pairs first, then pieces of words."
     hasher = FeatureHasher(BUCKETS, input_type="string", alternate_sign=False, dtype=np.float32)
-    split = [words(text) for text in texts]
+    split = [words(text) for text in texts] or [[]]
     whole = hasher.transform([*found, *map(" ".join, pairwise(found))] for found in split)
     distinct = {"": 0}
     columns = [distinct.setdefault(word, len(distinct)) for word in chain.from_iterable(split)]
@@ -59,10 +59,10 @@ def count_ngrams(texts: Sequence[str]) -> sparse.csr_matrix:
     )
     uses.sum_duplicates()
     pieces = uses @ hasher.transform(map(_pieces, distinct))
-    return sparse.hstack([whole, pieces.sorted_indices()], format="csr")
+    return sparse.hstack([whole, pieces.sorted_indices()], format="csr")[: len(texts)]
 
-# %% ../nbs/17_lexical.ipynb #44793347
-DIMENSIONS = 2048
+# %% ../nbs/17_lexical.ipynb #9e4959d6
+DIMENSIONS = 2**16
 
 
 @cache
@@ -104,14 +104,27 @@ class Lexicon:
         weights /= np.sqrt(2 * np.bincount(family, weights**2))[family]
         return sparse.csr_matrix((weights, counts.indices, counts.indptr), counts.shape)
 
-    def project(self, counts: sparse.csr_matrix) -> np.ndarray:
-        "Dense float32 unit vectors whose cosines are close to those of `weigh`'s rows."
+    def project(self, counts: sparse.csr_matrix, dimensions: int = DIMENSIONS) -> sparse.csr_matrix:
+        "Float32 unit rows whose cosines are close to those of `weigh`'s."
         signed = (self.weigh(counts).data * _signs()[counts.indices]).astype(np.float32)
-        folded = (signed, counts.indices % DIMENSIONS, counts.indptr)
-        return normalize(
-            sparse.csr_matrix(folded, (counts.shape[0], DIMENSIONS)).toarray(), copy=False
-        )
+        folded = (signed, counts.indices % dimensions, counts.indptr.copy())
+        sketches = sparse.csr_matrix(folded, (counts.shape[0], dimensions))
+        sketches.sum_duplicates()
+        return normalize(sketches, copy=False) if sketches.nnz else sketches
 
     def recognises(self, counts: sparse.csr_matrix) -> np.ndarray:
         "Whether enough of each text's pieces occur in the training texts to judge it at all."
         return _share_of_pieces(counts, self.frequency[counts.indices] > 0) > self.least_share
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        "The occupied buckets, and the two numbers."
+        buckets = np.flatnonzero(self.frequency).astype(np.int32)
+        numbers = np.array([self.size, self.least_share])
+        return {"buckets": buckets, "frequency": self.frequency[buckets], "lexicon": numbers}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Lexicon":
+        "The lexicon that `arrays` described."
+        frequency, (size, least_share) = np.zeros(2 * BUCKETS, np.int32), arrays["lexicon"]
+        frequency[arrays["buckets"]] = arrays["frequency"]
+        return cls(frequency, int(size), float(least_share))
