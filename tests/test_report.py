@@ -110,6 +110,7 @@ def test_a_folder_that_is_not_ours_is_refused(tmp_path):
 def test_two_classes_give_a_report_without_a_catch_rate():
     report = evaluate(THREE.text, THREE.label == "billing", [BAYES, BAYES], examples=0)
     assert "could not be measured" in report.verdict and report.novelty.empty
+    assert "With Pipeline 2, " in report.verdict
     assert "nan" not in report.html.split("<body>")[1].split("<img")[0]
     assert not any(text[:30] in report.html for text in THREE.text)
 

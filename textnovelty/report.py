@@ -85,7 +85,8 @@ def _first(report: Report, table: pd.DataFrame) -> pd.DataFrame:
 
 def _sentences(report: Report) -> list[str]:
     first, novelty = report.summary.iloc[0], _first(report, report.novelty)
-    return page.verdict(novelty, report.false_alarms.iloc[0], first.accuracy, first.asked)
+    said = page.verdict(novelty, report.false_alarms.iloc[0], first.accuracy, first.asked)
+    return said if report.comparison is None else said + page.rivals(report.comparison)
 
 
 def _page(report: Report) -> str:
