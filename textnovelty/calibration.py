@@ -86,7 +86,10 @@ def _design(classes: np.ndarray, lengths: np.ndarray, count: int, knots: np.ndar
     dense = sparse.csr_array(np.column_stack([np.ones(len(lengths)), *hats]))
     return sparse.hstack([dense, sparse.eye_array(count, format="csr")[classes]], format="csr")
 
-# %% ../nbs/44_calibration.ipynb #23bd283e
+# %% ../nbs/44_calibration.ipynb #261f14e0
+_STRENGTH = 0.5
+
+
 @dataclass(frozen=True)
 class Offsets:
     "What score is usual for a text of a given predicted class and length."
@@ -111,8 +114,11 @@ class Offsets:
             weights = inverse @ (weighted.T @ scores)
             residuals = scores - design @ weights
         leverage = weighted.multiply(design @ inverse).sum(axis=1)
-        spread = np.array([max(residuals.std(), 1e-6)])
-        return cls(knots, weights, spread), residuals / (1 - leverage) / spread
+        offsets = scores - residuals / (1 - leverage)  # each as fitted without its own text
+        adjusted = scores - weights[0] - _STRENGTH * (offsets - weights[0])
+        weights[1:] *= _STRENGTH
+        spread = np.array([max(adjusted.std(), 1e-6)])
+        return cls(knots, weights, spread), adjusted / spread
 
     def adjust(self, scores: np.ndarray, classes: np.ndarray, lengths: np.ndarray) -> np.ndarray:
         "Scores on one scale for every class and length."
