@@ -107,7 +107,8 @@ class Lexicon:
     def project(self, counts: sparse.csr_matrix, dimensions: int = DIMENSIONS) -> sparse.csr_matrix:
         "Float32 unit rows whose cosines are close to those of `weigh`'s."
         signed = (self.weigh(counts).data * _signs()[counts.indices]).astype(np.float32)
-        folded = (signed, counts.indices % dimensions, counts.indptr.copy())
+        shifted = counts.indices + (counts.indices >= BUCKETS)  # a word can also be a piece
+        folded = (signed, shifted % dimensions, counts.indptr.copy())
         sketches = sparse.csr_matrix(folded, (counts.shape[0], dimensions))
         sketches.sum_duplicates()
         return normalize(sketches, copy=False) if sketches.nnz else sketches
