@@ -42,12 +42,12 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         measure("train", sample_path(), "--out", folder / "model", "--model", "lexical")
-        for suffix in ("csv", "parquet"):
-            for rows in (100_000, 1_000_000):
-                source, out = folder / f"in.{suffix}", folder / f"out.{suffix}"
-                write_table(chunks(rows), source)
-                usage = measure("predict", folder / "model", source, "--out", out)
-                results.append({"format": suffix, "rows": rows} | usage)
+        for rows in (100_000, 1_000_000):
+            write_table(chunks(rows), folder / "in.csv")
+            usage = measure(
+                "predict", folder / "model", folder / "in.csv", "--out", folder / "out.csv"
+            )
+            results.append({"rows": rows} | usage)
     table = pd.DataFrame(results)
     table.to_csv(Path(__file__).parents[1] / "nbs/results/streaming.csv", index=False)
     print(table.to_string(index=False))

@@ -192,7 +192,7 @@ def calibrate(
     sheet: _Sheet = None,
     encoding: _Encoding = None,
 ) -> None:
-    "Reset the false-alarm rate from reviewed texts of known classes."
+    "Reset the p-values from reviewed texts of known classes."
     from textnovelty.data import read_texts
     from textnovelty.folders import claim_folder
     from textnovelty.storage import read_model

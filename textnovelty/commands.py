@@ -62,7 +62,7 @@ def choose_models(names: Sequence[str], encoder: str | None, seed: int) -> dict[
         model.set_params(encoder=encoder)
     return models
 
-# %% ../nbs/58_commands.ipynb #6dc973b6
+# %% ../nbs/58_commands.ipynb #08ded375
 def read_trial(
     file: Path | None, novel: Path | None, test: Path | None, **how: Any
 ) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def _tight_groups(vectors: np.ndarray) -> np.ndarray:
     centred = normalize(vectors - vectors.mean(0))
     bias = -1 / (len(vectors) - 1)  # what centring alone makes of unrelated texts' cosine
     cosines = np.minimum(centred @ centred.T - bias, vectors @ vectors.T)
-    least = np.quantile(squareform(cosines, checks=False), 1 - np.clip(8 / len(vectors), 0.04, 0.5))
+    least = np.quantile(squareform(cosines, checks=False), 1 - np.clip(8 / len(vectors), 0.03, 0.5))
     return _cut(cosines, max(float(least), 0.01))
 
 # %% ../nbs/41_discovery.ipynb #dc3541d7
@@ -162,7 +162,7 @@ def _unit_vectors(distinct: pd.Series, vectors: Any) -> np.ndarray:
     if vectors is not None:
         return normalize(np.asarray(vectors, dtype=np.float32)[distinct.index], copy=False)
     counts = count_ngrams(distinct.tolist())
-    return Lexicon.fit(counts).project(counts)
+    return Lexicon.fit(counts).project(counts).toarray()
 
 
 def _typicality(unit: np.ndarray, copies: np.ndarray, themes: np.ndarray) -> np.ndarray:

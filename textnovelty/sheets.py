@@ -107,10 +107,7 @@ def _body(rows: Iterator[Row], top: int, path: Path, width: int = 0) -> Iterator
         if (_filled(row) and row != header) if width > 1 else row:
             yield [*row[:width], *[None] * (width - len(row))]
 
-# %% ../nbs/01_sheets.ipynb #14984e95
-FORMULA = re.compile(r"'*(?![+-][\d.,]*(?:[eE][+-]?\d+)?%?\Z)\s*[=+@-]")  # but no plain number
-
-
+# %% ../nbs/01_sheets.ipynb #7cc6d624
 def take_head(lines: Iterator[str]) -> list[str]:
     "The first lines, fewer if they are long. An empty string follows if that is all there is."
     head, size = list[str](), 0
@@ -128,6 +125,9 @@ def _has_stray_quotes(head: list[str]) -> bool:
     except csv.Error:
         return reader.line_num < len(head) or not head[-1]  # else the head ends inside a cell
     return False
+
+# %% ../nbs/01_sheets.ipynb #14984e95
+FORMULA = re.compile(r"'*(?![+-][\d.,]*(?:[eE][+-]?\d+)?%?\Z)\s*[=+@-]")  # but no plain number
 
 
 def _unguard(cell: str) -> str:
