@@ -162,7 +162,7 @@ def _unit_vectors(distinct: pd.Series, vectors: Any) -> np.ndarray:
     if vectors is not None:
         return normalize(np.asarray(vectors, dtype=np.float32)[distinct.index], copy=False)
     counts = count_ngrams(distinct.tolist())
-    return Lexicon.fit(counts).project(counts).toarray()
+    return Lexicon.fit(counts).project(counts, dimensions=2048).toarray()
 
 
 def _typicality(unit: np.ndarray, copies: np.ndarray, themes: np.ndarray) -> np.ndarray:
