@@ -274,5 +274,6 @@ def reproduce(
 
     tables = run(corpora, out, seeds, jobs, cluster, device, kernels)
     for number in (3, 4):
-        print(f"Table {number}\n{tables[f'table{number}'].round(4).to_string(index=False)}\n")
+        means = tables[f"table{number}"].filter(regex="(?<!_sd)$")  # the files have the spreads
+        print(f"Table {number}\n{means.round(4).to_string(index=False, na_rep='')}\n")
     print(f"The tables and figures are in {out}")
