@@ -41,10 +41,7 @@ refresh: export ## run notebooks and store their outputs: make refresh NBS=nbs/2
 	$(BIN)/python tools/refresh.py $(or $(NBS),nbs/*.ipynb)
 
 docs: $(VENV)/.developing ## the site in _docs, and README.md; needs Quarto
-	@command -v quarto >/dev/null || { echo "Install Quarto first: https://quarto.org"; exit 1; }
-	rm -rf _proc
-	$(BIN)/nbdev_readme
-	$(BIN)/nbdev_docs
+	$(BIN)/python tools/build_site.py
 	$(BIN)/python tools/check_site.py _docs
 
 wheel: $(VENV)/.developing ## build the wheel, and use it outside the checkout

@@ -17,8 +17,14 @@ _HOMES = {
 }
 __all__ = list(_HOMES)
 
-if TYPE_CHECKING:
-    pass
+if TYPE_CHECKING:  # for editors and type checkers
+    from .corpora import load_corpus as load_corpus
+    from .data import read_texts as read_texts
+    from .inputs import InputError as InputError
+    from .novelty import NoveltyClassifier as NoveltyClassifier
+    from .novelty import load as load
+    from .report import evaluate as evaluate
+    from .textcnn import TextCNNClassifier as TextCNNClassifier
 
 
 def __getattr__(name: str) -> Any:

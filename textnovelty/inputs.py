@@ -6,7 +6,8 @@
 __all__ = ['MAX_CHARACTERS', 'InputError', 'DataWarning', 'progress', 'as_texts', 'index_of', 'is_empty', 'copy_groups',
            'Examples', 'clean_examples']
 
-# %% ../nbs/00_inputs.ipynb #bf58feb1
+# %% ../nbs/00_inputs.ipynb #f55b9c0c
+import hashlib
 import re
 import sys
 import unicodedata
@@ -76,6 +77,7 @@ def index_of(texts: Any) -> pd.Index | None:
 # %% ../nbs/00_inputs.ipynb #8c4284a7
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _SEPARATORS = re.compile(r"[\W_]+")
+_ASCII_GIST = bytes(c if bytes([c]).isalnum() else ord(" ") for c in range(256)).lower()
 
 
 def is_empty(text: str) -> bool:
@@ -83,11 +85,19 @@ def is_empty(text: str) -> bool:
     return _LETTER_OR_DIGIT.search(text) is None
 
 
+def _gist(text: str) -> bytes:
+    if text.isascii():  # the same words as below, found several times faster
+        words = text.encode().translate(_ASCII_GIST).split()
+    else:
+        words = _SEPARATORS.sub(" ", text.casefold()).encode().split()
+    return hashlib.sha256(b" ".join(words)).digest()
+
+
 def copy_groups(texts: Iterable[str]) -> np.ndarray:
     "A number for each text, in order of first appearance, shared by its copies."
-    seen: dict[str, int] = {}
-    keys = (_SEPARATORS.sub(" ", text.casefold()).strip() for text in texts)
-    return np.array([seen.setdefault(key, len(seen)) for key in keys], dtype=np.int64)
+    seen: dict[bytes, int] = {}
+    numbers = [seen.setdefault(_gist(text), len(seen)) for text in texts]
+    return np.array(numbers, dtype=np.int64)
 
 # %% ../nbs/00_inputs.ipynb #a99e75f4
 def _label_array(labels: list[Any]) -> np.ndarray:
