@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ENGLISH', 'MULTILINGUAL', 'LARGE_ENGLISH', 'LARGE_MULTILINGUAL', 'PINNED', 'CHUNK_TOKENS', 'split_evenly',
-           'equal_length_batches', 'slices', 'pick_device', 'Encoder']
+           'pool_chunks', 'equal_length_batches', 'slices', 'pick_device', 'Encoder']
 
 # %% ../nbs/16_encoder.ipynb #ce472d49
 import hashlib
@@ -107,6 +107,12 @@ def split_evenly(tokens: list[int], most: int) -> list[list[int]]:
     cuts = [len(tokens) * i // count for i in range(count + 1)]
     return [tokens[cuts[i] : cuts[i + 1]] for i in range(count)]
 
+# %% ../nbs/16_encoder.ipynb #9013b815
+def pool_chunks(vectors: np.ndarray) -> np.ndarray:
+    "The sum of one text's unit vectors, in which near repeats count once."
+    repeats = np.clip((vectors @ vectors.T - 0.85) / 0.1, 0, 1).sum(axis=1)
+    return (1 / repeats.clip(min=1)) @ vectors
+
 # %% ../nbs/16_encoder.ipynb #1a310eab
 def _chunks(network: Any, texts: Sequence[str]) -> tuple[list[list[int]], list[int]]:
     "Token ids of every chunk, and the text that each came from."
@@ -164,7 +170,8 @@ def _encode(network: Any, texts: Sequence[str], bar: Any) -> np.ndarray:
             order += batch
             bar.update(int(ends_a_text[batch].sum()))
     vectors = normalize(torch.cat(outputs).cpu().numpy()[np.argsort(order)])
-    return normalize(np.add.reduceat(vectors, np.searchsorted(owners, range(len(texts)))))
+    by_text = np.split(vectors, np.flatnonzero(ends_a_text)[:-1] + 1)
+    return normalize(np.array([pool_chunks(part) for part in by_text]))
 
 # %% ../nbs/16_encoder.ipynb #dcd6d414
 def pick_device(device: str) -> str:

@@ -164,12 +164,12 @@ def _fit(
             yield points, targets[surplus[part]].toarray()
 
     more = stream() if len(surplus) else None
-    detector, verdict = fit_detector(
+    detector, fair, verdict = fit_detector(
         Points.of(reading, lexicon), targets[kept].toarray(), more, device
     )
     model.classes_, model.encoders_ = classes, encoders
     model.lexicon_, model.detector_ = lexicon, detector
-    place = pd.Index(kept).get_indexer(groups)
+    place = pd.Index(kept[fair]).get_indexer(groups)
     rows = np.flatnonzero(place >= 0)
     return examples.rows[rows], verdict.probabilities[place[rows]], verdict.novelty[place[rows]]
 
