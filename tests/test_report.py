@@ -68,8 +68,9 @@ def test_texts_are_encoded_once_for_all_trials(monkeypatch):
     monkeypatch.setattr(
         Encoder, "encode", lambda self, x, *a, **k: sizes.append(len(x)) or encode(self, x, *a, **k)
     )
-    evaluate(THREE.text, THREE.label)
+    report = evaluate(THREE.text, THREE.label)
     assert sum(sizes) == len(THREE)
+    assert "all-MiniLM-L6-v2 at " in report.html
 
 
 def test_a_messy_file_is_accounted_for_and_saved(tmp_path):

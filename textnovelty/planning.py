@@ -23,7 +23,7 @@ from .splits import Trial
 def budget(size: int) -> tuple[int, int]:
     "How many folds to run, and how many trials with hidden classes, for a corpus of this size."
     folds = min(5, math.ceil(5 * 2500 / size))
-    return folds, min(max(110_000 // size - folds, 6), 30)
+    return folds, min(max(200_000 // size - folds, 6), 30)
 
 # %% ../nbs/52_planning.ipynb #f5c6ea6b
 @dataclass(frozen=True)

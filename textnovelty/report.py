@@ -21,9 +21,11 @@ from .comparison import compare
 from .conformal import texts_needed
 from .folders import claim_folder
 from .inputs import InputError, clean_examples, copy_groups
+from .kernel import KernelClassifier
 from .metrics import expected_calibration_error
 from .models import make_classifier, model_name
 from .novelty import NoveltyClassifier
+from .points import choose_encoders
 from .protocol import run_trials
 from .provenance import library_versions
 from .writing import replacing, write_table
@@ -158,20 +160,28 @@ def _fewest_trained_on(plan: planning.Plan, classifiers: dict[str, NoveltyClassi
             )
     return fewest
 
+# %% ../nbs/57_report.ipynb #c7c00001
+def _describe(clf: NoveltyClassifier, texts: list[str]) -> str:
+    model = make_classifier(clf.model, clf.random_state)
+    said = [" ".join(repr(model).split())]
+    if isinstance(model, KernelClassifier):
+        said += [f"{x.name} at {x.revision[:12]}" for x in choose_encoders(model.encoder, texts)]
+    return "; ".join(
+        [*said, f"false-alarm rate {clf.false_alarm_rate:g}{' (strict)' * clf.strict}"]
+    )
 
-def _settings(classifiers: dict[str, NoveltyClassifier], trials: int, seed: int) -> dict[str, str]:
-    models = {
-        f"Model: {name}": " ".join(repr(make_classifier(clf.model, seed)).split())
-        + f", false-alarm rate {clf.false_alarm_rate:g}{' (strict)' * clf.strict}"
-        for name, clf in classifiers.items()
-    }
+
+def _settings(
+    classifiers: dict[str, NoveltyClassifier], plan: planning.Plan, seed: int
+) -> dict[str, str]:
+    models = {f"Model: {x}": _describe(clf, plan.examples.texts) for x, clf in classifiers.items()}
     versions = {
         "textnovelty": __version__,
         "Python": platform.python_version(),
         **library_versions(),
     }
     listed = ", ".join(f"{name} {version}" for name, version in versions.items())
-    return models | {"Trials": str(trials), "Seed": str(seed), "Versions": listed}
+    return models | {"Trials": str(len(plan.trials)), "Seed": str(seed), "Versions": listed}
 
 # %% ../nbs/57_report.ipynb #b3c1a3d1
 def evaluate(
@@ -218,7 +228,7 @@ def evaluate(
     each = {
         x: _tables(scores[scores.setup == x], clf, fewest, examples) for x, clf in models.items()
     }
-    return _report(each, scores, plan, title, _settings(models, len(plan.trials), seed), seed)
+    return _report(each, scores, plan, title, _settings(models, plan, seed), seed)
 
 # %% ../nbs/57_report.ipynb #d37fc6db
 def _report(
