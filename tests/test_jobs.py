@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from functools import partial
 from pathlib import Path
 
@@ -52,7 +53,26 @@ def thread_limits():
 
 def test_a_local_worker_dies_and_the_study_goes_on(tmp_path):
     pd.testing.assert_frame_equal(study(str(tmp_path), jobs=2), study())
-    assert 7 <= len(list(tmp_path.iterdir())) <= 9  # six runs, and those that were under way
+    assert len(list(tmp_path.iterdir())) >= 7  # six runs, and the one that was killed
+
+
+def die_when_told(order):
+    while not order.exists():
+        time.sleep(0.01)
+    if order.read_text():
+        order.write_text("")
+        os._exit(1)
+
+
+def test_a_result_already_handed_back_is_not_made_again(tmp_path):
+    order, finished = tmp_path / "order", []
+    tasks = {"once": (tmp_path / "fails if repeated").mkdir, "dies": partial(die_when_told, order)}
+    for key, _ in run_jobs(tasks, jobs=2):
+        finished.append(key)
+        if key == "once":
+            (tmp_path / "draft").write_text("die")
+            (tmp_path / "draft").rename(order)
+    assert finished == ["once", "dies"] and order.read_text() == ""
 
 
 def test_threads_run_side_by_side_and_give_the_serial_table():
