@@ -9,7 +9,7 @@ format:
     theme: [cosmo, theme.scss]
     toc: true
     html-math-method: mathml
-    code-overflow: wrap
+    grid: { body-width: 900px, sidebar-width: 240px, margin-width: 190px }
 
 website:
   page-navigation: true
@@ -17,7 +17,7 @@ website:
     background: primary
     search: true
   sidebar:
-    style: floating
+    style: docked
     collapse-level: 1
 
 metadata-files: [nbdev.yml, sidebar.yml]

@@ -67,6 +67,7 @@ def main() -> None:
     names += [f"{x}/{kind}" for kind in speed_entries.KINDS for x in speed_entries.ENTRIES]
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.folder or scratch
+        Path(folder).mkdir(parents=True, exist_ok=True)
         for name in names:
             wanted = any(fnmatch.fnmatch(name, pattern) for pattern in options.patterns)
             if not wanted or (name in done and not options.again):

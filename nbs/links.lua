@@ -1,16 +1,10 @@
--- Keep links true wherever the project is hosted. nbdev would point them at a GitHub address.
+-- Keep links true wherever the project is hosted.
 function Link(link)
-  if link.target:find("^%./blob/") then
-    return {} -- a "source" link: the page itself is the source
+  if link.target:find("^[./]*blob/") then
+    return {} -- nbdev's "source" link, which assumes a GitHub address
   end
-  if FORMAT:match("html") then
-    return link
-  end
-  if link.target:find("^%./.*%.html") then
-    return link.content -- in the README, a name in the site's reference stays plain code
-  end
-  if link.target:find("^[%w_]+%.ipynb") then
-    link.target = "nbs/" .. link.target
+  if not FORMAT:match("html") and link.target:find("^[%w_]+%.ipynb") then
+    link.target = "nbs/" .. link.target -- the README lies one folder up
   end
   return link
 end

@@ -12,20 +12,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from .corpora import sample_path
 from .data import Source, read_texts, stream_texts
+from .discovery import Themes
 from .formats import read_chunks, unique_names
 from .inputs import DataWarning, InputError
 from .models import make_classifier
+from .novelty import NoveltyClassifier
 from .writing import check_format, write_table
-
-if TYPE_CHECKING:
-    from textnovelty.discovery import Themes
-    from textnovelty.novelty import NoveltyClassifier
 
 # %% ../nbs/58_commands.ipynb #353e83cc
 def check_apart(out: Path | None, *inputs: Path | None) -> None:
@@ -62,7 +60,7 @@ def choose_models(names: Sequence[str], encoder: str | None, seed: int) -> dict[
         model.set_params(encoder=encoder)
     return models
 
-# %% ../nbs/58_commands.ipynb #08ded375
+# %% ../nbs/58_commands.ipynb #7dade276
 def read_trial(
     file: Path | None, novel: Path | None, test: Path | None, **how: Any
 ) -> dict[str, Any]:
@@ -92,7 +90,7 @@ def _beside(chunk: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
 
 
 def score_file(
-    classifier: "NoveltyClassifier",
+    classifier: NoveltyClassifier,
     path: Source,
     out: Source | None = None,
     evidence: int = 0,
@@ -111,10 +109,10 @@ def score_file(
     write_table(scored(), out)
     return classifier.summarise(counts)
 
-# %% ../nbs/58_commands.ipynb #444ab459
+# %% ../nbs/58_commands.ipynb #67e625ff
 def discover_file(
-    classifier: "NoveltyClassifier", path: Path, out: Path | None = None, **how: Any
-) -> "Themes":
+    classifier: NoveltyClassifier, path: Path, out: Path | None = None, **how: Any
+) -> Themes:
     "The themes among a file's flagged texts, written to `out` for labelling if that is given."
     if out:
         check_apart(out, path)

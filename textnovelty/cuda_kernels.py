@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['sample', 'search', 'spread']
 
-# %% ../nbs/13_cuda_kernels.ipynb #04049f5f
+# %% ../nbs/13_cuda_kernels.ipynb #2cafb681
+#| eval: false
 import torch
 import triton
 import triton.language as tl
@@ -14,7 +15,8 @@ from torch import Tensor
 from . import windows
 from .windows import TAPS, Batch, Dropout
 
-# %% ../nbs/13_cuda_kernels.ipynb #37a1242c
+# %% ../nbs/13_cuda_kernels.ipynb #9b3c76cb
+#| eval: false
 _GOLDEN, _MIX_A, _MIX_B = map(tl.constexpr, (windows.GOLDEN, windows.MIX_A, windows.MIX_B))
 
 
@@ -33,7 +35,8 @@ def _layout(feature: tl.tensor, maps: tl.constexpr) -> tuple[tl.tensor, tl.tenso
     branch = feature // maps
     return branch + 3, (branch * (branch + 5) // 2) * maps + feature % maps  # taps 0, 3 and 7
 
-# %% ../nbs/13_cuda_kernels.ipynb #36f6e27b
+# %% ../nbs/13_cuda_kernels.ipynb #3469cf30
+#| eval: false
 @triton.jit
 def _search(
     table: tl.tensor,
@@ -87,7 +90,8 @@ def search(table: Tensor, bias: Tensor, batch: Batch, dropout: Dropout) -> tuple
     _search[grid](table, bias, *batch, salts, features, winners, *settings)
     return features, winners
 
-# %% ../nbs/13_cuda_kernels.ipynb #02766cdd
+# %% ../nbs/13_cuda_kernels.ipynb #ac8a03dc
+#| eval: false
 @triton.jit
 def _spread(
     gradient: tl.tensor,
@@ -132,5 +136,6 @@ def spread(
     )
     return out
 
-# %% ../nbs/13_cuda_kernels.ipynb #e255d120
+# %% ../nbs/13_cuda_kernels.ipynb #d20e22da
+#| eval: false
 sample = windows.sample

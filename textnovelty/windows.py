@@ -68,7 +68,7 @@ def salts(count: int, device: torch.device) -> Tensor:
 
 
 def draws(keys: Tensor, counter: Tensor | int, count: int) -> Tensor:
-    "`count` uniform numbers below 2**32 for each key and counter."
+    "`count` uniform 32-bit numbers for each key and counter."
     x = ((mix(keys + counter * GOLDEN)[..., None] ^ salts(count, keys.device)) * MIX_A) & WORD
     return ((x ^ (x >> 16)) * MIX_B) & WORD
 

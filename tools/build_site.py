@@ -1,22 +1,50 @@
-"""Build README.md and the site in _docs from the notebooks. Needs Quarto."""
+"""Build README.md and the site in _docs from the notebooks. Needs Quarto.
+
+nbdev would show only the signature of an exported cell. Here the code is the subject, so nbdev is
+run on a copy of the notebooks in which those cells are ordinary ones.
+"""
 
 import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
+import nbformat
+
 ROOT = Path(__file__).parents[1]
+EXPORT = "#| export\n"
+# Quarto adds these scripts, from a CDN, to any page with a table. Only widgets need them.
+WIDGET_SCRIPTS = re.compile(
+    r'<script src="https://[^"]*(require|jquery|polyfill)[^>]*></script>'
+    r"|<script[^>]*>define\(.jquery.*?</script>"
+)
+
+
+def show_source(path: Path) -> None:
+    notebook = nbformat.read(path, as_version=4)
+    documents_methods = any("show_doc(" in cell.source for cell in notebook.cells)
+    for cell in notebook.cells:
+        if cell.source.startswith("#| default_exp") and documents_methods:
+            cell.source = f"#| hide\nfrom textnovelty.{cell.source.split()[-1]} import *"
+        elif cell.source.startswith(EXPORT):
+            only_imports = re.match(r"(import|from) ", code := cell.source.removeprefix(EXPORT))
+            cell.source = ("#| hide\n" if only_imports else "#| classes: exported\n") + code
+    nbformat.write(notebook, path)
+
 
 if not shutil.which("quarto"):  # or nbdev would try to install it with sudo
     sys.exit("Install Quarto first: https://quarto.org")
-shutil.rmtree(ROOT / "_proc", ignore_errors=True)
-(ROOT / "nbs/index.ipynb").touch()  # nbdev remakes the README only from a newer notebook
-subprocess.run([Path(sys.executable).with_name("nbdev_docs")], cwd=ROOT, check=True)
-
-# Quarto adds these scripts, from a CDN, to any page with a table. Only widgets need them.
-WIDGET_SCRIPTS = re.compile(
-    r'<script src="https://[^"]*(require|jquery|polyfill)[^>]*></script>|<script[^>]*>define\(.jquery.*?</script>'
-)
-for page in ROOT.glob("_docs/*.html"):
-    page.write_text(WIDGET_SCRIPTS.sub("", page.read_text(encoding="utf-8")), encoding="utf-8")
+with tempfile.TemporaryDirectory() as scratch:
+    copy = Path(scratch)
+    shutil.copy(ROOT / "settings.ini", copy)
+    shutil.copytree(ROOT / "nbs", copy / "nbs", ignore=shutil.ignore_patterns(".*"))
+    for path in copy.glob("nbs/*.ipynb"):
+        show_source(path)
+    subprocess.run([Path(sys.executable).with_name("nbdev_docs")], cwd=copy, check=True)
+    for page in copy.glob("_docs/*.html"):
+        page.write_text(WIDGET_SCRIPTS.sub("", page.read_text(encoding="utf-8")), encoding="utf-8")
+    shutil.rmtree(ROOT / "_docs", ignore_errors=True)
+    shutil.move(copy / "_docs", ROOT)
+    shutil.copy(copy / "README.md", ROOT)
