@@ -79,7 +79,10 @@ def tasks(name: str, seed: int) -> Iterator[tuple[str, Task]]:
     "A task of the suite, or one for each hidden product of the complaints, with what it hides."
     if name in SUITE:
         c = corpus(SUITE[name]["corpus"])
-        yield "as listed", Task.of(c.text, c.label, hide_classes(c.label, c.split, SUITE[name]["novel"]))
+        yield (
+            "as listed",
+            Task.of(c.text, c.label, hide_classes(c.label, c.split, SUITE[name]["novel"])),
+        )
         return
     path = Path(os.environ["TEXTNOVELTY_DATA"], "complaints/complaints_sample.csv")
     read = read_texts(path, text="Consumer complaint narrative", label="Product")

@@ -231,6 +231,18 @@ def test_a_useless_encoder_does_no_harm(tiny):
     assert scores[0] >= scores[1] - 0.02
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # the one import that all versions have
+def test_static_word_vectors_can_be_the_encoder(tiny, tmp_path):
+    from sentence_transformers import SentenceTransformer, models
+    from transformers import AutoTokenizer
+
+    static = models.StaticEmbedding(AutoTokenizer.from_pretrained(tiny), embedding_dim=16)
+    library = SentenceTransformer(modules=[static], device="cpu")
+    library.save(str(tmp_path), create_model_card=False)
+    expected = library.encode(NOVEL, normalize_embeddings=True)
+    np.testing.assert_allclose(Encoder.named(tmp_path).encode(NOVEL), expected, atol=0.02)
+
+
 FOREIGN = {
     "German": (
         ["Mein Auto hat eine Panne", "Der Wagen wurde gestohlen", "Unfall mit dem Auto"],
