@@ -16,8 +16,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 
-from textnovelty import gaussian, kernel
 from textnovelty import encoder as encoders
+from textnovelty import gaussian, kernel
 from textnovelty.corpora import load_corpus, load_sample
 from textnovelty.encoder import ENGLISH, MULTILINGUAL, Encoder
 from textnovelty.inputs import DataWarning, InputError
