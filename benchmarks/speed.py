@@ -2,7 +2,7 @@
 
 Each measurement runs in a fresh process and is stored as it finishes, so the command resumes; with
 --again it measures anew. Patterns such as `target/*` or `*/tweets` choose measurements. Give it the
-machine to itself: about half an hour on two cores. It needs Linux, Reuters, SemEval and aclImdb, and
+machine to itself: about an hour on two cores. It needs Linux, Reuters, SemEval and aclImdb, and
 `pip install fasttext`. The `cuda/*` measurements run where there is a GPU.
 """
 

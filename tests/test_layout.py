@@ -56,3 +56,8 @@ def test_stored_outputs_are_fit_to_publish(path):
         assert output.get("name") != "stderr", output["text"]
         output.get("data", {}).pop("image/png", None)
         assert not re.search(r"site-packages|(?<![\w.])/(tmp|home|root|Users)/|it/s\]", str(output))
+
+
+def test_every_page_is_in_the_sidebar():
+    listed = re.findall(r"\w+\.ipynb", (ROOT / "nbs/sidebar.yml").read_text(encoding="utf-8"))
+    assert sorted(listed) == [path.name for path in NOTEBOOKS]

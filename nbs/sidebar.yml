@@ -1,0 +1,83 @@
+website:
+  sidebar:
+    contents:
+      - index.ipynb
+      - section: "Tutorials"
+        contents:
+          - tutorial_practitioner.ipynb
+          - tutorial_researcher.ipynb
+      - section: "0. Data"
+        contents:
+          - 00_inputs.ipynb
+          - 01_sheets.ipynb
+          - 02_formats.ipynb
+          - 03_data.ipynb
+          - 04_writing.ipynb
+          - 05_downloads.ipynb
+          - 06_corpora.ipynb
+          - 07_splits.ipynb
+          - 08_tokens.ipynb
+          - 09_folders.ipynb
+      - section: "1. Models"
+        contents:
+          - 10_windows.ipynb
+          - 11_lanes.ipynb
+          - 12_cpu_kernels.ipynb
+          - 13_cuda_kernels.ipynb
+          - 14_pooling.ipynb
+          - 15_model.ipynb
+          - 16_encoder.ipynb
+          - 17_lexical.ipynb
+          - 18_points.ipynb
+          - 19_gaussian.ipynb
+      - section: "2. Learning"
+        contents:
+          - 20_losses.ipynb
+          - 21_optimiser.ipynb
+          - 22_steps.ipynb
+          - 23_training.ipynb
+      - section: "3. Uncertainty"
+        contents:
+          - 30_quantification.ipynb
+          - 31_metrics.ipynb
+          - 32_textcnn.ipynb
+          - 33_explain.ipynb
+          - 34_ensembles.ipynb
+          - 35_feature_scores.ipynb
+          - 36_detector.ipynb
+          - 37_kernel.ipynb
+          - 39_models.ipynb
+      - section: "4. Novelty"
+        contents:
+          - 40_storage.ipynb
+          - 41_discovery.ipynb
+          - 42_scoring.ipynb
+          - 43_conformal.ipynb
+          - 44_calibration.ipynb
+          - 45_evidence.ipynb
+          - 46_novelty.ipynb
+          - 47_provenance.ipynb
+          - 48_jobs.ipynb
+          - 49_protocol.ipynb
+      - section: "5. Studies and reports"
+        contents:
+          - 50_figures.ipynb
+          - 51_reproduce.ipynb
+          - 52_planning.ipynb
+          - 53_analysis.ipynb
+          - 54_comparison.ipynb
+          - 55_charts.ipynb
+          - 56_page.ipynb
+          - 57_report.ipynb
+          - 58_commands.ipynb
+      - section: "Findings"
+        contents:
+          - 60_results.ipynb
+          - 61_methods.ipynb
+          - 62_leaderboard.ipynb
+          - 63_speed.ipynb
+      - section: "Reference"
+        contents:
+          - 59_cli.ipynb
+          - limits.ipynb
+          - contributors.ipynb
