@@ -30,7 +30,7 @@ def peak_megabytes() -> int:
 
 
 def spliced(corpus, count: int) -> list[tuple[str, str]]:
-    """Distinct texts, each the first half of one document and the second of another in its class."""
+    """Distinct texts, each the first half of one document and the second half of a classmate."""
     generator, rows = random.Random(0), {}
     words, labels = [text.split() for text in corpus["text"]], corpus["label"].astype(str).tolist()
     by_label = corpus.reset_index(drop=True).groupby(corpus["label"].astype(str).to_numpy()).indices

@@ -100,7 +100,7 @@ def training_step(folder, device="cpu"):
 
 
 def step_profile(folder):
-    """Where our step's time goes, and what its matrix product would take at the processor's best."""
+    """Where our step's time goes, and what its matrix product takes at the processor's best."""
     import torch
 
     from textnovelty import cpu_kernels, optimiser, pooling

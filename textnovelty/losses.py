@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['DRAWS', 'attenuated_loss', 'batch_loss', 'dropout_penalty']
 
-# %% ../nbs/20_losses.ipynb #79293f05
+# %% ../nbs/20_losses.ipynb #dc308e60
 import math
 
-import torch
 from torch import Tensor
 from torch.nn import functional
 

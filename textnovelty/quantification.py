@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['softmax_score', 'entropy', 'model_uncertainty', 'mutual_information', 'data_uncertainty', 'quantities']
 
-# %% ../nbs/30_quantification.ipynb #b0e35782
+# %% ../nbs/30_quantification.ipynb #e73c922c
 import math
 
-import torch
 from torch import Tensor
 
 # %% ../nbs/30_quantification.ipynb #f355a329

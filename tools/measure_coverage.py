@@ -14,7 +14,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 NOT_RUN = re.compile(r"^#\|\s*(export|eval:\s*false|notest|slow)\s*$", re.MULTILINE)
-IMPORT = "import textnovelty.{0} as _m; globals().update({{k: v for k, v in vars(_m).items() if k[:2] != '__'}})"
+IMPORT = """import textnovelty.{0} as _module
+globals().update({{k: v for k, v in vars(_module).items() if not k.startswith("__")}})"""
 
 
 def as_script(notebook: Path) -> str:
