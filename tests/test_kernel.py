@@ -317,3 +317,19 @@ def test_a_model_trained_on_cuda_answers_alike_on_the_cpu(tiny):
     fitted = KernelClassifier(tiny, device="cuda").fit(TEXTS, LABELS)
     moved = KernelClassifier.from_state(*fitted.get_state()).set_params(device="cpu")
     np.testing.assert_allclose(moved.predict_proba(NOVEL), fitted.predict_proba(NOVEL), atol=0.05)
+
+
+def test_random_codes_in_a_large_corpus_do_not_make_keyboard_mash_familiar():
+    from textnovelty.lexical import Lexicon, count_ngrams
+
+    random = np.random.default_rng(0)
+
+    def codes(count):
+        return [
+            "".join(row) for row in random.choice(list("abcdefghijklmnopqrstuvwxyz"), (count, 5))
+        ]
+
+    pairs = zip(codes(8000), codes(8000), strict=True)
+    lexicon = Lexicon.fit(count_ngrams([f"please see the following link {a} {b}" for a, b in pairs]))
+    assert lexicon.recognises(count_ngrams(codes(200))).mean() < 0.05
+    assert lexicon.recognises(count_ngrams(["see the link"])).all()

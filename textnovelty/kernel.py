@@ -85,6 +85,11 @@ class KernelClassifier(ClassifierMixin, BaseEstimator):
         verdict = _judge(self, texts)
         return verdict.probabilities, verdict.novelty
 
+    def judge(self, texts: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        "`predict_with_score` and `recognises` in one pass."
+        verdict = _judge(self, texts)
+        return verdict.probabilities, verdict.novelty, verdict.distance < 1
+
     def predict_proba(self, texts: Any) -> np.ndarray:
         "The probability of each class, in the order of `classes_`."
         return _judge(self, texts).probabilities

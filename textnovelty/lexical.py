@@ -61,8 +61,9 @@ def count_ngrams(texts: Sequence[str]) -> sparse.csr_matrix:
     pieces = uses @ hasher.transform(map(_pieces, distinct))
     return sparse.hstack([whole, pieces.sorted_indices()], format="csr")[: len(texts)]
 
-# %% ../nbs/17_lexical.ipynb #9e4959d6
+# %% ../nbs/17_lexical.ipynb #1a3e8c50
 DIMENSIONS = 2**16
+_RARE = 2000  # a piece is familiar if more than one in this many training texts has it
 
 
 @cache
@@ -93,7 +94,8 @@ class Lexicon:
     def fit(cls, counts: sparse.csr_matrix) -> "Lexicon":
         "Learn from the n-gram counts of the training texts."
         frequency = np.bincount(counts.indices, minlength=2 * BUCKETS).astype(np.int32)
-        shared = _share_of_pieces(counts, frequency[counts.indices] > 1)  # with another text
+        others = frequency[counts.indices] - 1  # a text does not make its own pieces familiar
+        shared = _share_of_pieces(counts, others > counts.shape[0] // _RARE)
         return cls(frequency, counts.shape[0], float(np.quantile(shared, 0.01)) / 2)
 
     def weigh(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
@@ -115,7 +117,8 @@ class Lexicon:
 
     def recognises(self, counts: sparse.csr_matrix) -> np.ndarray:
         "Whether enough of each text's pieces occur in the training texts to judge it at all."
-        return _share_of_pieces(counts, self.frequency[counts.indices] > 0) > self.least_share
+        familiar = self.frequency[counts.indices] > self.size // _RARE
+        return _share_of_pieces(counts, familiar) > self.least_share
 
     def arrays(self) -> dict[str, np.ndarray]:
         "The occupied buckets, and the two numbers."

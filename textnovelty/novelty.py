@@ -46,6 +46,12 @@ def _recognised(classifier: Any, texts: list[str]) -> np.ndarray:
     return something
 
 
+def _judge(classifier: Any, texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    if hasattr(classifier, "judge"):
+        return classifier.judge(texts)
+    return *predict_with_score(classifier, texts), _recognised(classifier, texts)
+
+
 def _lengths(texts: list[str]) -> np.ndarray:
     return np.array([len(text.strip()) for text in texts])
 
@@ -69,10 +75,9 @@ class _Scorer(ClassifierMixin, BaseEstimator):
         scores, recognised = np.empty(len(texts)), np.empty(len(texts), dtype=bool)
         for start in range(0, len(texts), _BATCH):
             at = slice(start, start + _BATCH)
-            probabilities[at], raw = predict_with_score(self.model_, texts[at])
+            probabilities[at], raw, recognised[at] = _judge(self.model_, texts[at])
             best = probabilities[at].argmax(axis=1)
             scores[at] = self.offsets_.adjust(raw, best, _lengths(texts[at]))
-            recognised[at] = _recognised(self.model_, texts[at])
         probabilities[~recognised] = 1 / len(self.classes_)
         scores[~recognised] = self.reference_[-1] + 1
         return probabilities, scores
