@@ -1,6 +1,6 @@
 """Compare the methods around the TextCNN, for the methods page: python benchmarks/methods.py
 
-About 12 minutes of one core for each seed. It resumes from the runs kept in --store.
+About 20 minutes of one core for each seed. It resumes from the runs kept in --store.
 """
 
 import argparse
@@ -24,6 +24,7 @@ METHODS = {
     "dropout after pooling only": {("B", "MU"): TextCNNClassifier("B", dropout=(0, 0.5))},
     "dropout before pooling only": {("B", "MU"): TextCNNClassifier("B", dropout=(0.5, 0))},
     "concrete dropout": {("B", "MU"): TextCNNClassifier("B", learn_dropout=True)},
+    "ensemble, concrete dropout": {"B": Ensemble(TextCNNClassifier("B", learn_dropout=True))},
 }
 
 

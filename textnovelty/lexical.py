@@ -61,9 +61,8 @@ def count_ngrams(texts: Sequence[str]) -> sparse.csr_matrix:
     pieces = uses @ hasher.transform(map(_pieces, distinct))
     return sparse.hstack([whole, pieces.sorted_indices()], format="csr")[: len(texts)]
 
-# %% ../nbs/17_lexical.ipynb #1a3e8c50
+# %% ../nbs/17_lexical.ipynb #6af759c0
 DIMENSIONS = 2**16
-_RARE = 2000  # a piece is familiar if more than one in this many training texts has it
 
 
 @cache
@@ -74,6 +73,11 @@ def _signs() -> np.ndarray:
 
 def _row_numbers(matrix: sparse.csr_matrix) -> np.ndarray:
     return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+
+
+def _by_chance(frequency: np.ndarray) -> int:
+    "How many training texts may share a piece by accident. It grows as the buckets fill up."
+    return max(0, int(np.count_nonzero(frequency[BUCKETS:])) // 16_384 - 2)
 
 
 def _share_of_pieces(counts: sparse.csr_matrix, seen: np.ndarray) -> np.ndarray:
@@ -95,7 +99,7 @@ class Lexicon:
         "Learn from the n-gram counts of the training texts."
         frequency = np.bincount(counts.indices, minlength=2 * BUCKETS).astype(np.int32)
         others = frequency[counts.indices] - 1  # a text does not make its own pieces familiar
-        shared = _share_of_pieces(counts, others > counts.shape[0] // _RARE)
+        shared = _share_of_pieces(counts, others > _by_chance(frequency))
         return cls(frequency, counts.shape[0], float(np.quantile(shared, 0.01)) / 2)
 
     def weigh(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
@@ -117,7 +121,7 @@ class Lexicon:
 
     def recognises(self, counts: sparse.csr_matrix) -> np.ndarray:
         "Whether enough of each text's pieces occur in the training texts to judge it at all."
-        familiar = self.frequency[counts.indices] > self.size // _RARE
+        familiar = self.frequency[counts.indices] > _by_chance(self.frequency)
         return _share_of_pieces(counts, familiar) > self.least_share
 
     def arrays(self) -> dict[str, np.ndarray]:
