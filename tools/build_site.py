@@ -14,7 +14,7 @@ from pathlib import Path
 import nbformat
 
 ROOT = Path(__file__).parents[1]
-EXPORT = "#| export\n"
+EXPORT, NOT_RUN = "#| export\n", "#| eval: false\n"
 # Quarto adds these scripts, from a CDN, to any page with a table. Only widgets need them.
 WIDGET_SCRIPTS = re.compile(
     r'<script src="https://[^"]*(require|jquery|polyfill)[^>]*></script>'
@@ -29,8 +29,9 @@ def show_source(path: Path) -> None:
         if cell.source.startswith("#| default_exp") and documents_methods:
             cell.source = f"#| hide\nfrom textnovelty.{cell.source.split()[-1]} import *"
         elif cell.source.startswith(EXPORT):
-            only_imports = re.match(r"(import|from) ", code := cell.source.removeprefix(EXPORT))
-            cell.source = ("#| hide\n" if only_imports else "#| classes: exported\n") + code
+            code = cell.source.removeprefix(EXPORT).removeprefix(NOT_RUN)
+            look = "#| hide\n" if re.match(r"(import|from) ", code) else "#| classes: exported\n"
+            cell.source = look + NOT_RUN + code
     nbformat.write(notebook, path)
 
 
