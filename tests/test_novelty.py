@@ -305,3 +305,10 @@ def test_the_summary_says_when_far_more_is_flagged_than_chance_allows():
     assert "far more" not in clf.summarise({"known": 940, "novel": 60, "empty": 500})
     assert "far more" in clf.summarise({"known": 700, "novel": 300})
     assert clf.summarise({}) == "Scored 0 texts: 0 known, 0 novel."
+
+
+def test_a_p_value_counts_the_text_itself_among_the_reference():
+    from textnovelty.conformal import p_values
+
+    found = p_values(np.array([0.5, 2.0, 9.0]), reference=np.array([1.0, 2.0, 3.0]))
+    assert found.tolist() == [4 / 4, 3 / 4, 1 / 4]
