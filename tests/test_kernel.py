@@ -330,6 +330,8 @@ def test_random_codes_in_a_large_corpus_do_not_make_keyboard_mash_familiar():
         ]
 
     pairs = zip(codes(8000), codes(8000), strict=True)
-    lexicon = Lexicon.fit(count_ngrams([f"please see the following link {a} {b}" for a, b in pairs]))
+    lexicon = Lexicon.fit(
+        count_ngrams([f"please see the following link {a} {b}" for a, b in pairs])
+    )
     assert lexicon.recognises(count_ngrams(codes(200))).mean() < 0.05
     assert lexicon.recognises(count_ngrams(["see the link"])).all()
