@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 from functools import partial
@@ -53,26 +55,61 @@ def thread_limits():
 
 def test_a_local_worker_dies_and_the_study_goes_on(tmp_path):
     pd.testing.assert_frame_equal(study(str(tmp_path), jobs=2), study())
-    assert len(list(tmp_path.iterdir())) >= 7  # six runs, and the one that was killed
+    assert len(list(tmp_path.iterdir())) == 7  # six runs, and the one that was killed
 
 
-def die_when_told(order):
-    while not order.exists():
+def wait_for(path):
+    deadline = time.monotonic() + 60
+    while not path.exists():
+        assert time.monotonic() < deadline, path
         time.sleep(0.01)
-    if order.read_text():
-        order.write_text("")
+
+
+def bystander(folder):
+    (folder / "under way").mkdir()  # which fails if this job is started again
+    wait_for(folder / "second try")
+
+
+def victim(folder):
+    wait_for(folder / "under way")
+    if not (folder / "died").exists():
+        (folder / "died").touch()
         os._exit(1)
+    (folder / "second try").touch()
 
 
-def test_a_result_already_handed_back_is_not_made_again(tmp_path):
-    order, finished = tmp_path / "order", []
-    tasks = {"once": (tmp_path / "fails if repeated").mkdir, "dies": partial(die_when_told, order)}
-    for key, _ in run_jobs(tasks, jobs=2):
-        finished.append(key)
-        if key == "once":
-            (tmp_path / "draft").write_text("die")
-            (tmp_path / "draft").rename(order)
-    assert finished == ["once", "dies"] and order.read_text() == ""
+def test_a_run_under_way_outlives_the_death_of_the_worker_beside_it(tmp_path):
+    tasks = {job.__name__: partial(job, tmp_path) for job in (bystander, victim)}
+    assert dict(run_jobs(tasks, jobs=2)) == {"bystander": None, "victim": None}
+
+
+INTERRUPTED = """
+import sys, time
+from textnovelty.inputs import progress
+from textnovelty.jobs import run_jobs
+
+def work():
+    for _ in progress(range(1)):
+        print("busy", flush=True)
+        time.sleep(600)
+
+try:
+    list(run_jobs({0: work, 1: work, 2: work}, jobs=2))
+except KeyboardInterrupt:
+    sys.exit(130)
+"""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs process groups")
+def test_ctrl_c_stops_the_workers_and_says_nothing():
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(
+        [sys.executable, "-c", INTERRUPTED], start_new_session=True, **pipes
+    ) as job:
+        assert job.stdout.read(10).count("busy") == 2
+        os.killpg(job.pid, signal.SIGINT)
+        assert job.communicate(timeout=60) == ("", "")  # the pipes close when the last worker ends
+    assert job.returncode == 130
 
 
 def test_threads_run_side_by_side_and_give_the_serial_table():
