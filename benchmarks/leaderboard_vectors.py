@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from textnovelty.encoder import Encoder, slices
+from textnovelty.encoder import Encoder
+from textnovelty.inputs import slices
 from textnovelty.writing import replacing
 
 _encode = Encoder.encode  # the real one, for the leaderboard puts a store in its place

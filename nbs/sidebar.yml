@@ -16,36 +16,40 @@ website:
           - 05_downloads.ipynb
           - 06_corpora.ipynb
           - 07_splits.ipynb
-          - 08_tokens.ipynb
+          - 08_hardware.ipynb
           - 09_folders.ipynb
-      - section: "1. Models"
+      - section: "1. The network"
         contents:
-          - 10_windows.ipynb
-          - 11_lanes.ipynb
-          - 12_cpu_kernels.ipynb
-          - 13_cuda_kernels.ipynb
-          - 14_pooling.ipynb
-          - 15_model.ipynb
-          - 16_encoder.ipynb
-          - 17_lexical.ipynb
-          - 18_points.ipynb
-          - 19_gaussian.ipynb
+          - 10_tokens.ipynb
+          - 11_windows.ipynb
+          - 12_lanes.ipynb
+          - 13_cpu_kernels.ipynb
+          - 14_cuda_kernels.ipynb
+          - 15_pooling.ipynb
+          - 16_model.ipynb
       - section: "2. Learning"
         contents:
           - 20_losses.ipynb
           - 21_optimiser.ipynb
           - 22_steps.ipynb
           - 23_training.ipynb
-      - section: "3. Uncertainty"
+          - 24_encoder.ipynb
+          - 25_ngrams.ipynb
+          - 26_lexical.ipynb
+          - 27_points.ipynb
+          - 28_gaussian.ipynb
+          - 29_contract.ipynb
+      - section: "3. Classifiers"
         contents:
           - 30_quantification.ipynb
           - 31_metrics.ipynb
-          - 32_textcnn.ipynb
-          - 33_explain.ipynb
-          - 34_ensembles.ipynb
-          - 35_feature_scores.ipynb
-          - 36_detector.ipynb
-          - 37_kernel.ipynb
+          - 32_sampled.ipynb
+          - 33_textcnn.ipynb
+          - 34_explain.ipynb
+          - 35_ensembles.ipynb
+          - 36_feature_scores.ipynb
+          - 37_detector.ipynb
+          - 38_kernel.ipynb
           - 39_models.ipynb
       - section: "4. Novelty"
         contents:

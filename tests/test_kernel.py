@@ -104,7 +104,7 @@ def test_any_container_works(model):
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("float32", 1e-5), ("bfloat16", 0.15)])
 def test_a_score_does_not_depend_on_the_batch(model, precision, tolerance, monkeypatch):
-    monkeypatch.setattr(encoders, "_fastest_precision", lambda device: precision)
+    monkeypatch.setattr(encoders, "has_bfloat16", lambda device: precision == "bfloat16")
     texts = [f"{text} Thanks." for text in TEXTS[:24]]
     alone = [model.predict_with_score([text]) for text in texts[:6]]
     together = model.predict_with_score([LONG, *texts[::-1]])
@@ -115,7 +115,7 @@ def test_a_score_does_not_depend_on_the_batch(model, precision, tolerance, monke
 def test_another_precision_moves_scores_within_the_stated_tolerance(model, monkeypatch):
     texts, answers = [f"Hello. {text}" for text in [*TEXTS[:16], *NOVEL[:16]]], []
     for precision in ("float32", "bfloat16"):
-        monkeypatch.setattr(encoders, "_fastest_precision", lambda device, p=precision: p)
+        monkeypatch.setattr(encoders, "has_bfloat16", lambda device, p=precision: p == "bfloat16")
         answers.append(model.predict_with_score(texts))
     np.testing.assert_allclose(answers[0][0], answers[1][0], atol=0.05)
     np.testing.assert_allclose(answers[0][1], answers[1][1], atol=0.15)
@@ -320,7 +320,8 @@ def test_a_model_trained_on_cuda_answers_alike_on_the_cpu(tiny):
 
 
 def test_random_codes_in_a_large_corpus_do_not_make_keyboard_mash_familiar():
-    from textnovelty.lexical import Lexicon, count_ngrams
+    from textnovelty.lexical import Lexicon
+    from textnovelty.ngrams import count_ngrams
 
     random = np.random.default_rng(0)
 

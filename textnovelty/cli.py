@@ -263,7 +263,7 @@ def reproduce(
     seeds: Annotated[int, Option(metavar="N", min=1, help="Repeats of each training.")] = 1,
     device: Annotated[str, Option(metavar="NAME", help="auto, cpu or cuda.")] = "auto",
     kernels: Annotated[str, Option(metavar="NAME", help="auto, or triton on a GPU.")] = "auto",
-    jobs: Annotated[int | None, Option(metavar="N", help="Trainings at once.")] = None,
+    jobs: _Jobs = 1,
     cluster: _Cluster = None,
 ) -> None:
     "Train the paper's models, and write its tables and figure."

@@ -95,18 +95,22 @@ Source = str | os.PathLike[str]
 
 
 def _column(chunk: pd.DataFrame, name: str, role: str, path: Source) -> list[str]:
-    texts = []
-    for row, cell in zip(chunk.index, chunk[name].tolist(), strict=True):
-        cell = cell[0] if isinstance(cell, list) and len(cell) == 1 else cell
-        if isinstance(cell, list | dict | bytes):
-            found = f"{type(cell).__name__} for a {role}"
-            raise InputError(f"Data row {row + 1:,} of {path} has a {found}. Give it one {role}.")
-        texts.append(cell_text(cell).replace("\xa0", " "))  # as pasted from a web page
-        if len(texts[-1]) > MAX_CHARACTERS:
+    texts = chunk[name].tolist()
+    for at, cell in enumerate(texts):
+        if not isinstance(cell, str):
+            cell = cell[0] if isinstance(cell, list) and len(cell) == 1 else cell
+            if isinstance(cell, list | dict | bytes):
+                place, found = f"{chunk.index[at] + 1:,} of {path}", type(cell).__name__
+                raise InputError(
+                    f"Data row {place} has a {found} for a {role}. Give it one {role}."
+                )
+            cell = cell_text(cell)
+        if len(cell) > MAX_CHARACTERS:
             raise InputError(
-                f"The {role} in data row {row + 1:,} of {path} is past the limit of "
+                f"The {role} in data row {chunk.index[at] + 1:,} of {path} is past the limit of "
                 f"{MAX_CHARACTERS:,} characters. Split or shorten it."
             )
+        texts[at] = cell.replace("\xa0", " ")  # as pasted from a web page
     return as_texts(texts)
 
 

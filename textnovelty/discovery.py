@@ -21,7 +21,8 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.preprocessing import normalize
 
 from .inputs import InputError, as_texts, copy_groups, index_of, is_empty, progress
-from .lexical import Lexicon, count_ngrams, words
+from .lexical import Lexicon
+from .ngrams import count_ngrams, words
 
 # %% ../nbs/41_discovery.ipynb #4697a4c7
 def _cut(cosines: np.ndarray, least: float) -> np.ndarray:

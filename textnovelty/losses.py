@@ -32,11 +32,10 @@ def batch_loss(output: Output, target: Tensor, keys: Tensor) -> Tensor:
     noise = (2 * uniform(keys, 0, DRAWS, output.logits.shape[1]) - 1).erfinv() * math.sqrt(2)
     return attenuated_loss(output.logits, output.log_variance, target, noise)
 
-# %% ../nbs/20_losses.ipynb #6f41f566
-def dropout_penalty(network: TextCNN, texts: int) -> Tensor | float:
-    "Concrete dropout's regulariser, or 0 for a network whose rates are fixed."
-    if network.rate_logit is None:
-        return 0.0
+# %% ../nbs/20_losses.ipynb #e737ded5
+def dropout_penalty(network: TextCNN, texts: int) -> Tensor:
+    "Concrete dropout's regulariser, for a network that learns its rate."
+    assert network.rate_logit is not None
     rate = network.rate_logit.sigmoid()
     entropy = functional.softplus(network.rate_logit) - rate * network.rate_logit
     weights = 1e-4 * network.head_weight.square().sum() / (2 * (1 - rate))

@@ -10,9 +10,10 @@ from typing import Any
 
 from .inputs import InputError
 
-# %% ../nbs/39_models.ipynb #0dda3bb4
+# %% ../nbs/39_models.ipynb #f6e4bd1d
 _SETUPS = ("ND", "B", "MU", "DU", "DMU")
-MODEL_NAMES = ("default", "lexical", "accurate", *_SETUPS)
+_ENCODERS = {"default": "auto", "lexical": None, "accurate": "large"}
+MODEL_NAMES = (*_ENCODERS, *_SETUPS)
 
 
 def _named(name: str, random_state: Any) -> Any:
@@ -20,15 +21,10 @@ def _named(name: str, random_state: Any) -> Any:
         from textnovelty.textcnn import TextCNNClassifier
 
         return TextCNNClassifier(setup=name.upper(), random_state=random_state)
-    if name.lower() == "accurate":
-        from textnovelty.kernel import accurate_classifier
-
-        return accurate_classifier(random_state=random_state)
-    if name.lower() in ("default", "lexical"):
+    if name.lower() in _ENCODERS:
         from textnovelty.kernel import KernelClassifier
 
-        encoder = "auto" if name.lower() == "default" else None
-        return KernelClassifier(encoder=encoder, random_state=random_state)
+        return KernelClassifier(encoder=_ENCODERS[name.lower()], random_state=random_state)
     raise InputError(f"There is no model {name!r}. Choose from {', '.join(MODEL_NAMES)}.")
 
 # %% ../nbs/39_models.ipynb #0f2f5b79
@@ -38,9 +34,8 @@ def make_classifier(model: Any = None, random_state: int | None = 0) -> Any:
 
     if model is None or isinstance(model, str):
         return _named("default" if model is None else model, random_state)
-    if isinstance(model, type) or not all(
-        hasattr(model, x) for x in ("get_params", "predict_proba")
-    ):
+    usable = hasattr(model, "get_params") and hasattr(model, "predict_proba")
+    if isinstance(model, type) or not usable:
         raise InputError(
             f"The model must be a name ({', '.join(MODEL_NAMES)}) or a scikit-learn classifier "
             f"of raw texts that has predict_proba; this {type(model).__name__} is neither."

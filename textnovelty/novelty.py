@@ -14,13 +14,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.pipeline import Pipeline
+from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from . import conformal, storage
-from .calibration import Offsets, fit_held_out, set_aside
+from .calibration import Offsets, check_traffic, fit_held_out, set_aside, strict_share
+from .contract import TextClassifier, as_section, section
 from .evidence import Archive
 from textnovelty.inputs import (
     DataWarning,
@@ -32,63 +31,37 @@ from textnovelty.inputs import (
     is_empty,
 )
 from .models import make_classifier
-from .scoring import predict_with_score
-
-# %% ../nbs/46_novelty.ipynb #99cc611e
-def _recognised(classifier: Any, texts: list[str]) -> np.ndarray:
-    something = np.array([not is_empty(text) for text in texts])
-    if hasattr(classifier, "recognises"):
-        return something & classifier.recognises(texts)
-    if isinstance(classifier, Pipeline) and len(classifier) > 1:
-        features = classifier[:-1].transform(texts)
-        if sparse.issparse(features):
-            return something & (np.asarray(abs(features).sum(axis=1)).ravel() > 0)
-    return something
-
-
-def _judge(classifier: Any, texts: list[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    if hasattr(classifier, "judge"):
-        return classifier.judge(texts)
-    return *predict_with_score(classifier, texts), _recognised(classifier, texts)
-
-
-def _lengths(texts: list[str]) -> np.ndarray:
-    return np.array([len(text.strip()) for text in texts])
+from .scoring import judge
 
 # %% ../nbs/46_novelty.ipynb #f0c2ab78
 _BATCH = 20_000  # texts scored at once, which bounds a pipeline's memory
 
 
-class _Scorer(ClassifierMixin, BaseEstimator):
+def _lengths(texts: list[str]) -> np.ndarray:
+    return np.array([len(text.strip()) for text in texts])
+
+
+class _Scorer(TextClassifier):
     "A fitted model, and its scores on the common scale."
 
     model_: Any
-    classes_: np.ndarray
     offsets_: Offsets
     reference_: np.ndarray
 
     def predict_with_score(self, texts: Any) -> tuple[np.ndarray, np.ndarray]:
-        "Class probabilities and novelty scores, in one pass."
+        "Class probabilities, and the model's novelty scores adjusted for class and length."
         check_is_fitted(self)
         texts = as_texts(texts)
         probabilities = np.empty((len(texts), len(self.classes_)))
         scores, recognised = np.empty(len(texts)), np.empty(len(texts), dtype=bool)
         for start in range(0, len(texts), _BATCH):
             at = slice(start, start + _BATCH)
-            probabilities[at], raw, recognised[at] = _judge(self.model_, texts[at])
+            probabilities[at], raw, recognised[at] = judge(self.model_, texts[at])
             best = probabilities[at].argmax(axis=1)
             scores[at] = self.offsets_.adjust(raw, best, _lengths(texts[at]))
         probabilities[~recognised] = 1 / len(self.classes_)
         scores[~recognised] = self.reference_[-1] + 1
         return probabilities, scores
-
-    def predict_proba(self, texts: Any) -> np.ndarray:
-        "The probability of each class in `classes_`, supposing that the text is of a known class."
-        return self.predict_with_score(texts)[0]
-
-    def novelty_score(self, texts: Any) -> np.ndarray:
-        "The model's score, adjusted for class and length. Higher is more novel."
-        return self.predict_with_score(texts)[1]
 
     def embed(self, texts: Any) -> np.ndarray | None:
         "The model's unit vector for each text, if it has such vectors."
@@ -170,33 +143,6 @@ def _check_novel_label(novel_label: Any, classes: Iterable[Any]) -> None:
                 f"The class {label!r} is spelled like novel_label. Rename one or the other."
             )
 
-
-def _strict_share(distinct: int, false_alarm_rate: float) -> int:
-    needed = conformal.texts_needed(false_alarm_rate, strict=True)
-    if distinct < 2 * needed:
-        raise InputError(
-            f"A strict false-alarm rate of {false_alarm_rate:g} needs at least {2 * needed:,} "
-            f"distinct texts, half of them to set aside, but there are {distinct:,}. "
-            "Add texts, or drop strict."
-        )
-    return max(needed, min(distinct // 4, 10_000))
-
-# %% ../nbs/46_novelty.ipynb #424dacaa
-def _check_traffic(scores: np.ndarray, reference: np.ndarray) -> None:
-    p, rate = conformal.p_values(scores, reference), max(0.05, 1 / (len(reference) + 1))
-    share = (p <= rate).mean()
-    if share * len(p) > conformal.chance_limit(len(p), rate, len(reference)):
-        said = f"{share:.0%} of these texts look novel, where about {rate:.0%} should. "
-        said += "Calibrating on novel texts hides them."
-        if share > 1 / 3:
-            raise InputError(f"{said} Remove them, or use force (--force).")
-        warnings.warn(f"{said} Make sure that all are known.", DataWarning, stacklevel=3)
-    if np.median(p) > 0.95:
-        raise InputError(
-            "These texts are so familiar that they look like the training texts, which would cause "
-            "far too many false alarms. Give new texts, or use force (--force)."
-        )
-
 # %% ../nbs/46_novelty.ipynb #191c269d
 class NoveltyClassifier(_Decider):
     "Routes texts to known classes, and flags those that belong to none."
@@ -219,7 +165,7 @@ class NoveltyClassifier(_Decider):
         _check_novel_label(self.novel_label, set(labels.tolist()))
         distinct, rate = int(copy_groups(texts).max()) + 1, self.false_alarm_rate
         if self.strict:
-            out = set_aside(texts, labels, _strict_share(distinct, rate), self.random_state)
+            out = set_aside(texts, labels, strict_share(distinct, rate), self.random_state)
             aside = Archive.of(list(compress(texts, out)), labels[out]).texts
             texts, labels = list(compress(texts, ~out)), labels[~out]
         conformal.check_enough(len(aside) if self.strict else distinct, rate, self.strict)
@@ -240,7 +186,7 @@ class NoveltyClassifier(_Decider):
         conformal.check_enough(len(texts), self.false_alarm_rate, self.strict)
         scores = self.novelty_score(texts)
         if not force:
-            _check_traffic(scores, self.training_reference_)
+            check_traffic(scores, self.training_reference_)
         if len(texts) < len(given):
             message = f"Left out {len(given) - len(texts):,} of the rows, which have no text."
             warnings.warn(message, DataWarning, stacklevel=2)
@@ -280,7 +226,7 @@ def _contents(clf: NoveltyClassifier, keep_texts: bool) -> storage.Contents:
         "params": clf.get_params(deep=False) | {"model": name},
         "untouched": clf.untouched_,
     }
-    arrays |= {f"offsets/{name}": array for name, array in vars(clf.offsets_).items()}
+    arrays |= as_section(vars(clf.offsets_), "offsets")
     arrays |= {"reference": clf.reference_, "training_reference": clf.training_reference_}
     if not keep_texts:
         return storage.Contents(settings, arrays)
@@ -301,7 +247,7 @@ def load(path: str | Path, device: str = "auto") -> NoveltyClassifier:
     clf.model_ = storage.unpack(settings, arrays, device)
     if clf.model == "<saved>":
         clf.model = clone(clf.model_)
-    clf.classes_, clf.offsets_ = clf.model_.classes_, Offsets(**storage.section(arrays, "offsets"))
+    clf.classes_, clf.offsets_ = clf.model_.classes_, Offsets(**section(arrays, "offsets"))
     clf.reference_, clf.training_reference_ = arrays["reference"], arrays["training_reference"]
     clf.untouched_, clf.archive_ = settings["untouched"], None
     if texts is not None:

@@ -14,7 +14,9 @@ import torch
 from numba import njit, prange
 from torch import Tensor
 
-from .cpu_kernels import Array, launch
+from .cpu_kernels import Array, as_arrays, launch
+from .hardware import compiled
+from .lanes import prefetch
 
 # %% ../nbs/21_optimiser.ipynb #06e9c5d9
 _BETA_1, _BETA_2, _EPSILON = np.float32(0.9), np.float32(0.999), np.float32(1e-8)
@@ -28,18 +30,68 @@ def _adamw(w: Any, m: Any, v: Any, g: Any, keep: Any, stride: Any, correction: A
     v = v * _BETA_2 + g * g * _REST_2 + _TINY
     return w * keep - m * stride / ((v * correction) ** _HALF + _EPSILON), m, v
 
+# %% ../nbs/21_optimiser.ipynb #34ec9105
+def _factors(square: Any, powers: Any, decay: float, rate: float, clip: float) -> Any:
+    "From the gradient's squared norm and each beta to the power t: g's scale, and the rest."
+    larger = (square**0.5 + clip + abs(square**0.5 - clip)) / 2  # of the norm and the limit
+    return clip / larger, 1 - rate * decay, rate / (1 - powers[0]), 1 / (1 - powers[1])
 
-_compiled_adamw = njit(_adamw, fastmath=True, error_model="numpy", inline="always")
+# %% ../nbs/21_optimiser.ipynb #03a53581
+_FAST = {"fastmath": True, "error_model": "numpy"}
+_compiled_adamw, _compiled_factors = (njit(f, inline="always", **_FAST) for f in (_adamw, _factors))
 
 
-@njit(cache=True, parallel=True, fastmath=True, error_model="numpy")
-def _update_rows(threads: int, state: Any, gradient: Array, rows: Array, factors: Array) -> None:
-    for i in prange(len(rows)):
-        w, m, v, g = state[0][rows[i]], state[1][rows[i]], state[2][rows[i]], gradient[i]
-        clip, keep, stride, correction = factors[0], factors[1], factors[2], factors[3]
-        for k in range(len(g)):
-            w[k], m[k], v[k] = _compiled_adamw(
-                w[k], m[k], v[k], g[k] * clip, keep, stride, correction
+@compiled(**_FAST)
+def _square_rows(out: Array, g: Array, share: Any) -> None:
+    for i in range(share[0], share[1]):
+        total = np.float32(0)
+        for k in range(g.shape[1]):
+            total += g[i, k] * g[i, k]
+        out[i] = total
+
+
+@compiled(**_FAST)
+def _update_rows(
+    w: Array, m: Array, v: Array, g: Array, rows: Array, share: Any, factors: Array
+) -> None:
+    clip, keep, stride, correction = factors[0], factors[1], factors[2], factors[3]
+    for i in range(share[0], share[1]):
+        r, soon = rows[i], rows[min(i + 2, len(rows) - 1)] * g.shape[1]
+        for at in range(soon, soon + g.shape[1], 16):
+            prefetch(w, at), prefetch(m, at), prefetch(v, at)
+        for k in range(g.shape[1]):
+            new = _compiled_adamw(
+                w[r, k], m[r, k], v[r, k], g[i, k] * clip, keep, stride, correction
+            )
+            w[r, k], m[r, k], v[r, k] = new
+
+
+@compiled(parallel=True, **_FAST)
+def _update_all(
+    threads: int, w: Any, m: Any, v: Any, g: Any, rows: Array, powers: Array, settings: Any
+) -> None:
+    squares, square = np.zeros((len(g), max([len(x) for x in g]))), 0.0
+    for t in prange(threads):
+        for n in range(len(g)):
+            _square_rows(
+                squares[n], g[n], (len(g[n]) * t // threads, len(g[n]) * (t + 1) // threads)
+            )
+    for part in squares.ravel():
+        square += part
+    factors = np.array(
+        _compiled_factors(square, powers, settings[0], settings[1], settings[2]), np.float32
+    )
+    for t in prange(threads):
+        for n in range(len(g)):
+            which = np.arange(len(g[n])) if n else rows
+            _update_rows(
+                w[n],
+                m[n],
+                v[n],
+                g[n],
+                which,
+                (len(g[n]) * t // threads, len(g[n]) * (t + 1) // threads),
+                factors,
             )
 
 # %% ../nbs/21_optimiser.ipynb #cdc7ffa5
@@ -49,33 +101,27 @@ class RowAdamW:
     def __init__(
         self, parameters: Sequence[Tensor], decay: float, rate: float = 1e-3, clip: float = 10.0
     ) -> None:
-        weights = [p.detach().view(-1, p.shape[-1]) for p in parameters]
-        self.states = [(w, torch.zeros_like(w), torch.zeros_like(w)) for w in weights]
-        self.rate, self.clip = rate, clip
-        self._keep = weights[0].new_tensor(1 - rate * decay)
+        weights = tuple(p.detach().view(-1, p.shape[-1]) for p in parameters)
+        self.state = weights, *(tuple(map(torch.zeros_like, weights)) for _ in range(2))
+        self.settings = float(decay), float(rate), float(clip)
         self._betas = weights[0].new_tensor([0.9, 0.999], dtype=torch.float64)
         self._powers = torch.ones_like(self._betas)
-
-    def _factors(self, gradients: Sequence[Tensor]) -> Tensor:
-        norm = torch.stack([g.flatten() @ g.flatten() for g in gradients]).sum().sqrt()
-        first, second = (1 - self._powers.mul_(self._betas)).reciprocal().float()
-        return torch.stack([(self.clip / norm).clamp(max=1), self._keep, self.rate * first, second])
+        self._arrays = as_arrays(self.state) if weights[0].is_cpu else None
 
     def step(self, gradients: Sequence[Tensor], rows: Tensor) -> None:
         "Update. The first gradient is for the embedding `rows`, given by number or as a mask."
-        factors = self._factors(gradients)
-        for number, (state, gradient) in enumerate(zip(self.states, gradients, strict=True)):
-            gradient = gradient.view(-1, gradient.shape[-1])
-            if gradient.is_cpu and rows.dtype != torch.bool:
-                which = np.arange(len(gradient)) if number else rows
-                launch(_update_rows, state, gradient, which, factors)
-            else:
-                _update(state, gradient, None if number else rows, factors)
+        powers = self._powers.mul_(self._betas)
+        gradients = tuple(g.view(-1, g.shape[-1]) for g in gradients)
+        if self._arrays and rows.dtype != torch.bool:
+            launch(_update_all, *self._arrays, *as_arrays((gradients, rows, powers)), self.settings)
+            return
+        square = torch.stack([g.flatten() @ g.flatten() for g in gradients]).sum()
+        factors = _factors(square, powers, *self.settings)
+        for number, (gradient, *state) in enumerate(zip(gradients, *self.state, strict=True)):
+            _update(state, gradient, None if number else rows, factors)
 
 
-def _update(
-    state: Sequence[Tensor], gradient: Tensor, rows: Tensor | None, factors: Tensor
-) -> None:
+def _update(state: Sequence[Tensor], gradient: Tensor, rows: Tensor | None, factors: Any) -> None:
     numbered = rows is not None and rows.dtype != torch.bool
     old = [x[rows] for x in state] if numbered else state
     new = _adamw(old[0], old[1], old[2], gradient * factors[0], *factors[1:])

@@ -16,7 +16,15 @@ import numpy as np
 import pandas as pd
 
 from . import splits
-from .inputs import Examples, InputError, as_texts, clean_examples, copy_groups, is_empty
+from textnovelty.inputs import (
+    Examples,
+    InputError,
+    as_texts,
+    check_lengths,
+    clean_examples,
+    copy_groups,
+    is_empty,
+)
 from .splits import Trial
 
 # %% ../nbs/52_planning.ipynb #4cac91e0
@@ -137,9 +145,8 @@ def plan_other_domain(
 ) -> Plan:
     "Train on one pair of texts and labels, and test on another."
     sides = [(as_texts(texts), list(labels)) for texts, labels in (train, test)]
-    for texts, names in sides:
-        if len(texts) != len(names):
-            raise InputError(f"The lengths differ: {len(texts):,} texts and {len(names):,} labels.")
+    for side in sides:
+        check_lengths(*side)
     examples = clean_examples(sides[0][0] + sides[1][0], sides[0][1] + sides[1][1], warn=False)
     labels, source = examples.labels, examples.rows < len(sides[0][0])
     trial = splits.across_domains(examples.texts, labels, source)

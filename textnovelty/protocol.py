@@ -16,7 +16,7 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from .inputs import InputError, as_texts, progress
+from .inputs import InputError, as_texts, check_lengths, progress
 from .jobs import run_jobs
 from .provenance import digest, fingerprint
 from .scoring import Part, fit_and_score
@@ -69,16 +69,9 @@ def _with_truth(run: _Run, scores: pd.DataFrame, labels: np.ndarray) -> pd.DataF
     }
     return scores.assign(**front)[[*front, *scores]]
 
-# %% ../nbs/49_protocol.ipynb #74331f45
-def _keep(scores: pd.DataFrame, path: Path) -> None:
-    with replacing(path) as file:
-        scores.to_parquet(file)
-
-# %% ../nbs/49_protocol.ipynb #e74d102d
+# %% ../nbs/49_protocol.ipynb #891dc496
 def run_trials(
-    models: Mapping[
-        Any, Any
-    ],  # name -> classifier; a tuple of names reads one fit as several setups
+    models: Mapping[Any, Any],  # by name; a tuple of names reads one fit as several setups
     texts: Any,
     labels: Any,
     trials: Sequence[Trial],
@@ -90,8 +83,7 @@ def run_trials(
 ) -> pd.DataFrame:
     "Train and score every model on every trial with every seed, and return the table of scores."
     texts, labels = as_texts(texts), pd.Series(labels, dtype=object).to_numpy()
-    if len(texts) != len(labels):
-        raise InputError(f"The lengths differ: {len(texts):,} texts and {len(labels):,} labels.")
+    check_lengths(texts, labels)
     runs = _plan(models, digest([*texts, *labels]), trials, seeds)
     paths = {run.key: Path(store, f"{run.key}.parquet") for run in runs} if store else {}
     done = {key: pd.read_parquet(path) for key, path in paths.items() if path.exists()}
@@ -105,5 +97,6 @@ def run_trials(
     for key, scores in progress(run_jobs(tasks, jobs, cluster, threads), "Runs", total=len(tasks)):
         done[key] = scores
         if store:
-            _keep(scores, paths[key])
+            with replacing(paths[key]) as file:
+                scores.to_parquet(file)
     return pd.concat([_with_truth(run, done[run.key], labels) for run in runs], ignore_index=True)

@@ -110,7 +110,7 @@ def reproduce(
     corpora: Sequence[str],  # reuters, semeval, imdb, aclimdb; sample to try it out
     out: str | Path,
     seeds: int = 1,
-    jobs: int | None = None,  # trainings at once on this machine
+    jobs: int = 1,  # trainings at once on this machine
     cluster: str | None = None,  # the address of a Dask scheduler
     device: str = "auto",
     kernels: str = "auto",
@@ -125,8 +125,8 @@ def reproduce(
     settings, summaries = {"device": device, "kernels": kernels}, []
     with claim_folder(out) as folder:
         for name, corpus in loaded.items():
-            options = {"store": folder / "runs", "jobs": jobs or 1, "cluster": cluster}
-            scores = study(name, corpus, seeds, settings, **options)
+            options = {"store": folder / "runs", "jobs": jobs, "cluster": cluster}
+            scores = study(name, corpus, seeds, settings, threads=kernels == "triton", **options)
             summaries.append(summarise(scores))
             _write(folder, f"scores_{name}.parquet", scores.to_parquet)
             if name in (names[0], "reuters"):

@@ -73,8 +73,12 @@ def plain_name(name: Any) -> str:
     return " ".join(str(name).replace("_", " ").casefold().split())
 
 
+def _is_filled(cell: Any) -> bool:
+    return cell is not None and bool(str(cell).strip())
+
+
 def _filled(row: Row) -> list[Any]:
-    return [cell for cell in row if cell is not None and str(cell).strip()]
+    return list(filter(_is_filled, row))
 
 
 def _find_header(rows: list[Row], named: Sequence[str]) -> tuple[tuple[int, ...], int]:
@@ -104,8 +108,8 @@ def _body(rows: Iterator[Row], top: int, path: Path, width: int = 0) -> Iterator
                 f"Row {number:,} of {path} has {len(row)} cells, but the header (row {top + 1}) "
                 f"has {width}. Name every column, and put quotes around texts with a separator."
             )
-        if (_filled(row) and row != header) if width > 1 else row:
-            yield [*row[:width], *[None] * (width - len(row))]
+        if (any(map(_is_filled, row)) and row != header) if width > 1 else row:
+            yield row if len(row) == width else [*row[:width], *[None] * (width - len(row))]
 
 # %% ../nbs/01_sheets.ipynb #7cc6d624
 def take_head(lines: Iterator[str]) -> list[str]:
@@ -149,9 +153,8 @@ def csv_rows(lines: Iterator[str], path: Path, named: Sequence[str] = ()) -> Ite
         strict=True,
     )
     try:
-        yield from _body(
-            ([_unguard(c) for c in row] for row in reader), headers[separator][1], path
-        )
+        rows = (list(map(_unguard, row)) for row in reader)
+        yield from _body(rows, headers[separator][1], path)
     except csv.Error as error:
         raise InputError(
             f"{path} has a stray or unclosed quote at or before line {reader.line_num:,}. "

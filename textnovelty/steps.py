@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['Step', 'StaticStep']
 
-# %% ../nbs/22_steps.ipynb #a420f8c9
+# %% ../nbs/22_steps.ipynb #4c084019
 import threading
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
+from .hardware import compiled
 from .losses import batch_loss, dropout_penalty
 from .model import TextCNN
 from .optimiser import RowAdamW
@@ -20,8 +20,8 @@ from .pooling import BLOCK
 from .tokens import Documents
 from .windows import Batch, locate
 
-# %% ../nbs/22_steps.ipynb #06aff1f5
-@njit(cache=True)
+# %% ../nbs/22_steps.ipynb #4c7cc1ed
+@compiled
 def _compact(
     ids: np.ndarray, offsets: np.ndarray, chosen: np.ndarray, vocabulary: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -59,9 +59,10 @@ class Step:
 
     def _learn(self, rows: Tensor, which: Tensor, batch: Batch, targets: Tensor) -> Tensor:
         loss = batch_loss(self.network(rows, batch), targets, batch.keys)
-        loss = loss + dropout_penalty(self.network, len(self.targets))
+        if self.network.rate_logit is not None:
+            loss = loss + dropout_penalty(self.network, len(self.targets))
         gradients = torch.autograd.grad(loss, [rows, *self.parameters[1:]])
-        gradients[0][0] = 0
+        gradients[0][0].zero_()
         self.optimiser.step(gradients, which)
         return loss.detach()
 

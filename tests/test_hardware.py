@@ -1,0 +1,63 @@
+"""Threads change no answer and leave nothing behind, and loops compile without a cache."""
+
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from textnovelty.corpora import load_sample
+from textnovelty.hardware import blocks, in_threads
+from textnovelty.kernel import KernelClassifier
+from textnovelty.points import kernel
+
+
+@pytest.fixture(scope="module")
+def model():
+    return KernelClassifier(encoder=None).fit(*load_sample())
+
+
+def blas_threads():
+    return {
+        library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"
+    }
+
+
+def test_scores_are_the_same_on_any_number_of_threads_and_from_several_callers(model):
+    texts = [text + " please" for text in load_sample()[0]]
+    with threadpool_limits(1):
+        expected = model.novelty_score(texts)
+    with threadpool_limits(2), ThreadPoolExecutor(3) as server:
+        for scores in server.map(model.novelty_score, [texts] * 4):
+            np.testing.assert_allclose(scores, expected, atol=1e-9)
+        assert blas_threads() == {2}
+
+
+def test_the_mirrored_kernel_is_the_one_computed_in_full(model):
+    points = model.detector_.points
+    with threadpool_limits(2):
+        mirrored, full = kernel(points, points, (0, 1)), kernel(points, points[:], (0, 1))
+    assert len(blocks(len(points))) > 2
+    np.testing.assert_allclose(mirrored, full, atol=1e-6)
+
+
+def test_an_error_in_a_block_reaches_the_caller_and_frees_the_cores():
+    with threadpool_limits(2):
+        before = threading.active_count()
+        with pytest.raises(ZeroDivisionError):
+            in_threads(lambda block: 1 / block.start, blocks(1000))
+        assert (blas_threads(), threading.active_count()) == ({2}, before)
+        assert in_threads(lambda block: blas_threads(), blocks(300)) == [{1}, {1}]
+
+
+def test_loops_compile_where_no_cache_can_be_written():
+    nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
+    code = "from textnovelty import ngrams as n; print(n.words('My car'), n._respace.stats[0])"
+    said = subprocess.check_output(
+        [sys.executable, "-c", code], env=os.environ | nowhere, text=True
+    )
+    assert said.strip() == "['my', 'car'] None"
