@@ -48,7 +48,7 @@ wheel: $(VENV)/.developing ## build the wheel, and use it outside the checkout
 	$(BIN)/python tools/check_wheel.py
 
 coverage: $(VENV)/.developing
-	$(BIN)/python tools/measure_coverage.py
+	OMP_NUM_THREADS=1 TQDM_DISABLE=1 $(BIN)/python tools/measure_coverage.py
 
 $(VENV)/.installed: settings.ini setup.py constraints.txt
 	$(PYTHON) -m venv $(VENV)

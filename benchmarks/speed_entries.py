@@ -102,7 +102,7 @@ def measure(name: str, kind: str, folder: Path):
         yield {"texts": sizes[0], "cold": True, "seconds": cold, "megabytes": peak_megabytes()}
         for size in sizes:
             times = [timed(call, size)]
-            while sum(times) < 1 and len(times) < min(21, 30_000 // size):
+            while sum(times) < 1 and len(times) < min(21, max(2, 30_000 // size)):
                 times.append(timed(call, size))
             median = sorted(times)[(len(times) - 1) // 2]
             yield {"texts": size, "cold": False, "seconds": median, "megabytes": peak_megabytes()}

@@ -10,18 +10,20 @@ from functools import partial
 from speed_entries import KINDS, peak_megabytes, prepare, train_fasttext, write_csv
 
 
-def timed(name, call, repeats=5, per=1, device="cpu"):
-    """The median of warm calls, divided by `per`."""
+def once(call, device="cpu"):
     import torch
 
-    times = []
-    for _ in range(repeats + 1):
-        start = time.perf_counter()
-        call()
-        if device == "cuda":
-            torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
-    return {"name": name, "seconds": statistics.median(times[1:]) / per}
+    start = time.perf_counter()
+    call()
+    if device == "cuda":
+        torch.cuda.synchronize()
+    return time.perf_counter() - start
+
+
+def timed(name, call, repeats=5):
+    """The median of warm calls."""
+    call()
+    return {"name": name, "seconds": statistics.median(once(call) for _ in range(repeats))}
 
 
 def reuters():
@@ -80,23 +82,23 @@ def training_step(folder, device="cpu"):
     forms = {"ours": {}, "ours, float32": {"precision": "float32"}}
     if device == "cuda":
         forms = {"ours": {}, "ours, Triton and graph": {"kernels": "triton"}}
-    for name, settings in forms.items():
-        epoch, count = our_epoch(data, len(vocabulary), device, **settings)
-        yield timed(name, epoch, 5, count, device)
+    epochs = {x: our_epoch(data, len(vocabulary), device, **how) for x, how in forms.items()}
     batches = [
         (ids.to(device), torch.from_numpy(data.targets[rows]).to(device))
         for rows, ids in like_length_batches(data.documents)
     ]
     for name, bf16 in [("plain", False), ("plain, bfloat16", True)]:
         step = plain_step(PlainTextCNN(len(vocabulary), 48).to(device), bf16)
-        yield timed(name, lambda step=step: [step(*b) for b in batches], 1, len(batches), device)
-    if device == "cuda":
-        for name, wrap in [
-            ("graph", lambda x: x),
-            ("compiled, graph", partial(torch.compile, dynamic=True)),
-        ]:
-            step = plain_step(wrap(PlainTextCNN(len(vocabulary), 48).to(device)), True, True)
-            yield timed(f"plain, bfloat16, {name}", graphed(step, batches), 5, len(batches), device)
+        epochs[name] = lambda step=step: [step(*batch) for batch in batches], len(batches)
+    wraps = {"graph": lambda x: x, "compiled, graph": partial(torch.compile, dynamic=True)}
+    for name, wrap in wraps.items() if device == "cuda" else ():
+        step = plain_step(wrap(PlainTextCNN(len(vocabulary), 48).to(device)), True, True)
+        epochs[f"plain, bfloat16, {name}"] = graphed(step, batches), len(batches)
+    times = {name: [] for name in epochs}
+    for _ in range(1 + 5):  # in turns, so that a slow spell of the machine hits all alike
+        for name, (epoch, steps) in epochs.items():
+            times[name].append(once(epoch, device) / steps)
+    return [{"name": name, "seconds": statistics.median(x[1:])} for name, x in times.items()]
 
 
 def step_profile(folder):
@@ -192,6 +194,29 @@ def assess(folder):
     yield timed("SentenceTransformer.encode", partial(peer.encode, texts), 1)
 
 
+def kept_texts(folder):
+    """What an earlier switch from the exact solve to the linear one would save, and cost."""
+    from sklearn.base import clone
+    from sklearn.metrics import roc_auc_score
+
+    from textnovelty import kernel, load_corpus
+
+    corpus = load_corpus("clinc150")
+    train, test = corpus.query("split != 'test'"), corpus.query("split == 'test'")
+    ready = kernel.KernelClassifier().prepared(corpus["text"])
+    for most in (20_000, 8000, 4000, 2000):
+        kernel.EXACT_TEXTS, model = most, clone(ready)
+        seconds = once(partial(model.fit, train["text"], train["label"]))
+        right = model.predict(test["text"]) == test["label"]
+        auroc = roc_auc_score(test["novel"], model.novelty_score(test["text"]))
+        yield {
+            "kept": most,
+            "seconds": seconds,
+            "accuracy": right[~test["novel"]].mean(),
+            "auroc": auroc,
+        }
+
+
 def command(name, *arguments):
     """One run of the command line, with the peak memory of its process."""
     report = (
@@ -274,6 +299,7 @@ MEASUREMENTS = {
     "target/profile": step_profile,
     "target/prediction": prediction,
     "target/assess": assess,
+    "target/kept texts": kept_texts,
     "job/commands": commands,
     "job/whole": whole_jobs,
     "job/study": study,

@@ -30,6 +30,13 @@ def _say(message: object) -> None:
     print(" ".join(str(message).splitlines()), file=sys.stderr)
 
 
+def _is_lack_of_memory(error: BaseException) -> bool:
+    "torch, oneDNN, threads and the system each have their own way to say so."
+    signs = ("allocate memory", "out of memory", "can't start new thread", "create a primitive")
+    said = isinstance(error, RuntimeError | OSError) and any(x in str(error) for x in signs)
+    return said or isinstance(error, MemoryError)
+
+
 def _ending(error: BaseException) -> tuple[int, str]:
     if isinstance(error, KeyboardInterrupt):
         return 130, "Interrupted."
@@ -37,7 +44,7 @@ def _ending(error: BaseException) -> tuple[int, str]:
         return 2, f"Error: {error.format_message()} See --help."
     if isinstance(error, BrokenPipeError):
         return 141, ""
-    if isinstance(error, MemoryError):
+    if _is_lack_of_memory(error):
         return 1, "Error: Out of memory. Use fewer texts, or a larger machine."
     if isinstance(error, OSError):
         place = f" ({error.filename})" if error.filename else ""
@@ -45,6 +52,8 @@ def _ending(error: BaseException) -> tuple[int, str]:
     from textnovelty.inputs import InputError
 
     if isinstance(error, InputError):
+        if error.__cause__ and _is_lack_of_memory(error.__cause__):  # as when an encoder loads
+            return _ending(error.__cause__)
         return 2, f"Error: {error}"
     raise error
 

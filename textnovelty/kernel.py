@@ -125,7 +125,7 @@ class _Answers(_Scorer):
         counts = (self._read(part, ()).counts for part in self._parts(texts))
         return np.concatenate([self.lexicon_.recognises(part) for part in counts])
 
-# %% ../nbs/38_kernel.ipynb #0ec6ad59
+# %% ../nbs/38_kernel.ipynb #c0741b18
 def _fit(model: Any, texts: Any, labels: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     examples = clean_examples(texts, labels)
     classes, codes = np.unique(examples.labels, return_inverse=True)
@@ -137,17 +137,17 @@ def _fit(model: Any, texts: Any, labels: Any) -> tuple[np.ndarray, np.ndarray, n
     encoders = choose_encoders(model.encoder, examples.texts)
     reading = model._read([examples.texts[row] for row in first[kept]], encoders)
     lexicon = Lexicon.fit(reading.counts)
+    points = Points.of(reading, lexicon)
+    del reading  # the solve needs the memory
 
     def stream() -> Iterator[tuple[Points, np.ndarray]]:
         rest = [examples.texts[row] for row in first[surplus]]
         for part in progress(list(slices(rest)), "Learning", unit="batch"):
-            points = Points.of(model._read(rest[part], encoders), lexicon)
-            yield points, targets[surplus[part]].toarray()
+            more = Points.of(model._read(rest[part], encoders), lexicon)
+            yield more, targets[surplus[part]].toarray()
 
-    more = stream() if len(surplus) else None
-    detector, fair, verdict = fit_detector(
-        Points.of(reading, lexicon), targets[kept].toarray(), more, device
-    )
+    others = stream() if len(surplus) else None
+    detector, fair, verdict = fit_detector(points, targets[kept].toarray(), others, device)
     model.classes_, model.encoders_ = classes, encoders
     model.lexicon_, model.detector_ = lexicon, detector
     place = pd.Index(kept[fair]).get_indexer(groups)

@@ -25,7 +25,7 @@ from textnovelty.encoder import (
 from .hardware import blocks, compiled, in_threads
 from .inputs import InputError
 from .lanes import prefetch
-from .lexical import DIMENSIONS, Lexicon
+from .lexical import DIMENSIONS, Lexicon, Rows, as_rows
 from .ngrams import count_ngrams, is_english
 
 # %% ../nbs/27_points.ipynb #81f33744
@@ -137,8 +137,8 @@ class _Index(NamedTuple):
 
 
 @compiled
-def _add_rare(out: np.ndarray, sketches: Any, rare: Any, weight: float, width: int) -> None:
-    (starts, coordinates, values), (spans, points, theirs) = sketches, rare
+def _add_rare(out: np.ndarray, sketches: Rows, rare: Any, weight: float, width: int) -> None:
+    (values, coordinates, starts), (spans, points, theirs) = sketches, rare
     sums = np.empty(width, np.float32)
     for row in range(len(out)):
         sums[:] = 0
@@ -170,9 +170,7 @@ def kernel(
         sketches, out = own.sketches, result[block, :width]
         parts = own.vectors.astype(dtype) * semantic, sketches[:, common].toarray() * lexical
         np.matmul(np.hstack(parts), dense[:width].T, out=out)
-        _add_rare(
-            result[block], (sketches.indptr, sketches.indices, sketches.data), rare, lexical, width
-        )
+        _add_rare(result[block], as_rows(sketches), rare, lexical, width)
         out -= semantic + lexical
         if not log:
             np.exp(out, out=out)

@@ -44,6 +44,6 @@ with tempfile.TemporaryDirectory() as scratch:
         encoding="utf-8",
     )
     coverage("run", str(script), folder=ROOT / "nbs", quiet=True)
-    coverage("run", "-m", "pytest", "-q")
+    coverage("run", "-m", "pytest", "-q", "-n", "2", "--dist", "loadfile")
     coverage("combine", "-q")
     coverage("report", "--skip-covered", "--show-missing")
