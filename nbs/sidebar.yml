@@ -6,7 +6,7 @@ website:
         contents:
           - tutorial_practitioner.ipynb
           - tutorial_researcher.ipynb
-      - section: "0. Data"
+      - section: "Data and plumbing"
         contents:
           - 00_inputs.ipynb
           - 01_sheets.ipynb
@@ -18,7 +18,7 @@ website:
           - 07_splits.ipynb
           - 08_hardware.ipynb
           - 09_folders.ipynb
-      - section: "1. The network"
+      - section: "The paper's network"
         contents:
           - 10_tokens.ipynb
           - 11_windows.ipynb
@@ -27,20 +27,22 @@ website:
           - 14_cuda_kernels.ipynb
           - 15_pooling.ipynb
           - 16_model.ipynb
-      - section: "2. Learning"
+      - section: "Training it"
         contents:
           - 20_losses.ipynb
           - 21_optimiser.ipynb
           - 22_steps.ipynb
           - 23_training.ipynb
+      - section: "The default model's parts"
+        contents:
           - 24_encoder.ipynb
           - 25_ngrams.ipynb
           - 26_lexical.ipynb
           - 27_points.ipynb
           - 28_gaussian.ipynb
-          - 29_contract.ipynb
-      - section: "3. Classifiers"
+      - section: "Classifiers"
         contents:
+          - 29_contract.ipynb
           - 30_quantification.ipynb
           - 31_metrics.ipynb
           - 32_sampled.ipynb
@@ -51,7 +53,7 @@ website:
           - 37_detector.ipynb
           - 38_kernel.ipynb
           - 39_models.ipynb
-      - section: "4. Novelty"
+      - section: "Novelty"
         contents:
           - 40_storage.ipynb
           - 41_discovery.ipynb
@@ -63,7 +65,7 @@ website:
           - 47_provenance.ipynb
           - 48_jobs.ipynb
           - 49_protocol.ipynb
-      - section: "5. Studies and reports"
+      - section: "Studies and reports"
         contents:
           - 50_figures.ipynb
           - 51_reproduce.ipynb

@@ -195,10 +195,8 @@ def _sample(threads: int, table: Array, bias: Array, batch: Any, out: Array, rat
     for thread in prange(threads):
         tokens, offsets, keys = batch
         for d in _share(offsets, thread, threads):
-            ids, dropout = (
-                tokens[offsets[d] : offsets[d + 1]],
-                (_seeds(keys[d], len(out[d])), *rates),
-            )
+            ids = tokens[offsets[d] : offsets[d + 1]]
+            dropout = _seeds(keys[d], len(out[d])), *rates
             _all_features(_ranked, table, ids, bias, out[d], dropout)
             _deep_ranks(table, ids, bias, out[d], dropout)
 

@@ -32,10 +32,9 @@ class Wrapper(SampledClassifier):
 
     def _fit_members(self, seeds: list[Any], texts: Any, labels: Any, validation: Any) -> None:
         self.members_, self.learned_ = [], {}
+        template = TextCNNClassifier("B") if self.classifier is None else self.classifier
         for seed in progress(seeds, "Members"):
-            member = seeded(
-                TextCNNClassifier("B") if self.classifier is None else self.classifier, seed
-            )
+            member = seeded(template, seed)
             extra = {"validation": validation} if has_fit_parameter(member, "validation") else {}
             self.members_.append(member.fit(texts, labels, **extra))
         self.classes_ = self.members_[0].classes_

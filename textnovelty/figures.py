@@ -15,11 +15,7 @@ from matplotlib.patches import Patch
 
 # %% ../nbs/50_figures.ipynb #8c01381a
 COLOURS = {"correct known": "#2a9d4b", "incorrect known": "#d63b2f", "novel": "#7b3fb5"}
-_LINES = {
-    "correct known": "-",
-    "incorrect known": "--",
-    "novel": "-",
-}  # red and green can look alike
+_LINES = {"correct known": "-", "incorrect known": "--", "novel": "-"}  # for the colour-blind
 
 
 def outcomes(scores: pd.DataFrame) -> np.ndarray:

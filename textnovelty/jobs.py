@@ -22,10 +22,10 @@ from tqdm import tqdm
 
 from .inputs import InputError
 
-# %% ../nbs/48_jobs.ipynb #dd89d5d0
+# %% ../nbs/48_jobs.ipynb #27050d89
 Task = Callable[[], Any]
 Runner = Callable[[Task], Any]
-_LIBRARIES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
+_LIMITS = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")]
 
 
 def _prepare_worker() -> None:
@@ -36,9 +36,7 @@ def _prepare_worker() -> None:
 @contextmanager
 def _processes(count: int) -> Iterator[Runner]:
     share = str(max(1, joblib.cpu_count() // count))
-    limits = {f"{name}_NUM_THREADS": share for name in _LIBRARIES} | {
-        "VECLIB_MAXIMUM_THREADS": share
-    }
+    limits = dict.fromkeys([*_LIMITS, "VECLIB_MAXIMUM_THREADS"], share)
     pools: dict[int, Any] = {}
 
     def run(task: Task) -> Any:
@@ -75,7 +73,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("A cluster needs Dask: pip install 'textnovelty[cluster]'.") from None
+        raise InputError("A cluster needs Dask: pip install 'dask[distributed]'.") from None
     try:
         return Client(address)
     except (OSError, ValueError) as error:
@@ -115,8 +113,7 @@ def run_jobs(
         raise InputError(f"`jobs` is {jobs}; give a number of processes, or -1 for one a core.")
     if not tasks:
         return
-    with _backend(
-        min(joblib.cpu_count() if jobs == -1 else jobs, len(tasks)), cluster, threads
-    ) as run:
+    jobs = min(joblib.cpu_count() if jobs == -1 else jobs, len(tasks))
+    with _backend(jobs, cluster, threads) as run:
         calls = [joblib.delayed(partial(_keyed, key, run, task))() for key, task in tasks.items()]
         yield from joblib.Parallel(batch_size=1, return_as="generator_unordered")(calls)

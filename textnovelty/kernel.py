@@ -125,7 +125,7 @@ class _Answers(_Scorer):
         counts = (self._read(part, ()).counts for part in self._parts(texts))
         return np.concatenate([self.lexicon_.recognises(part) for part in counts])
 
-# %% ../nbs/38_kernel.ipynb #c0741b18
+# %% ../nbs/38_kernel.ipynb #a7af92d1
 def _fit(model: Any, texts: Any, labels: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     examples = clean_examples(texts, labels)
     classes, codes = np.unique(examples.labels, return_inverse=True)

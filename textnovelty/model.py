@@ -33,7 +33,7 @@ class Output(NamedTuple):
     logits: Tensor
     log_variance: Tensor | None  # of each logit's noise; None for the softmax architecture
 
-
+# %% ../nbs/16_model.ipynb #e4c6f921
 class TextCNN(nn.Module):
     "Embedding, three convolutions, max-pooling, and one head or two."
 
@@ -140,9 +140,8 @@ class Reader:
         device = self._table.device
         for start in range(0, len(gaps), 1024):
             rows = torch.from_numpy(gaps[start : start + 1024]).to(device, torch.int64)
-            self._table.index_copy_(
-                0, rows, project(self.network.embedding[rows], self.network.weight)
-            )
+            projected = project(self.network.embedding[rows], self.network.weight)
+            self._table.index_copy_(0, rows, projected)
         self._ready[gaps] = True
         return Batch(*map(torch.from_numpy, (documents.ids, documents.offsets, keys))).to(device)
 

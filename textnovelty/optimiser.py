@@ -16,7 +16,7 @@ from torch import Tensor
 
 from .cpu_kernels import Array, as_arrays, launch
 from .hardware import compiled
-from .lanes import prefetch
+from .lanes import LANES, prefetch
 
 # %% ../nbs/21_optimiser.ipynb #06e9c5d9
 _BETA_1, _BETA_2, _EPSILON = np.float32(0.9), np.float32(0.999), np.float32(1e-8)
@@ -42,8 +42,8 @@ _compiled_adamw, _compiled_factors = (njit(f, inline="always", **_FAST) for f in
 
 
 @compiled(**_FAST)
-def _square_rows(out: Array, g: Array, share: Any) -> None:
-    for i in range(share[0], share[1]):
+def _square_rows(out: Array, g: Array, thread: int, threads: int) -> None:
+    for i in range(len(g) * thread // threads, len(g) * (thread + 1) // threads):
         total = np.float32(0)
         for k in range(g.shape[1]):
             total += g[i, k] * g[i, k]
@@ -52,47 +52,36 @@ def _square_rows(out: Array, g: Array, share: Any) -> None:
 
 @compiled(**_FAST)
 def _update_rows(
-    w: Array, m: Array, v: Array, g: Array, rows: Array, share: Any, factors: Array
+    state: Any, g: Array, rows: Array, factors: Array, thread: int, threads: int
 ) -> None:
-    clip, keep, stride, correction = factors[0], factors[1], factors[2], factors[3]
-    for i in range(share[0], share[1]):
-        r, soon = rows[i], rows[min(i + 2, len(rows) - 1)] * g.shape[1]
-        for at in range(soon, soon + g.shape[1], 16):
+    (w, m, v), (clip, keep, stride, correction), size = state, factors, g.shape[1]
+    for i in range(len(g) * thread // threads, len(g) * (thread + 1) // threads):
+        r, soon = rows[i], rows[min(i + 2, len(rows) - 1)] * size  # rows lie scattered in memory
+        for at in range(soon, soon + size, LANES):
             prefetch(w, at), prefetch(m, at), prefetch(v, at)
-        for k in range(g.shape[1]):
+        for k in range(size):
             new = _compiled_adamw(
                 w[r, k], m[r, k], v[r, k], g[i, k] * clip, keep, stride, correction
             )
             w[r, k], m[r, k], v[r, k] = new
 
-
+# %% ../nbs/21_optimiser.ipynb #fdf7bc79
 @compiled(parallel=True, **_FAST)
 def _update_all(
     threads: int, w: Any, m: Any, v: Any, g: Any, rows: Array, powers: Array, settings: Any
 ) -> None:
     squares, square = np.zeros((len(g), max([len(x) for x in g]))), 0.0
-    for t in prange(threads):
+    for thread in prange(threads):
         for n in range(len(g)):
-            _square_rows(
-                squares[n], g[n], (len(g[n]) * t // threads, len(g[n]) * (t + 1) // threads)
-            )
+            _square_rows(squares[n], g[n], np.int64(thread), threads)
     for part in squares.ravel():
         square += part
-    factors = np.array(
-        _compiled_factors(square, powers, settings[0], settings[1], settings[2]), np.float32
-    )
-    for t in prange(threads):
+    decay, rate, clip = settings
+    factors = np.array(_compiled_factors(square, powers, decay, rate, clip), np.float32)
+    for thread in prange(threads):
         for n in range(len(g)):
             which = np.arange(len(g[n])) if n else rows
-            _update_rows(
-                w[n],
-                m[n],
-                v[n],
-                g[n],
-                which,
-                (len(g[n]) * t // threads, len(g[n]) * (t + 1) // threads),
-                factors,
-            )
+            _update_rows((w[n], m[n], v[n]), g[n], which, factors, np.int64(thread), threads)
 
 # %% ../nbs/21_optimiser.ipynb #cdc7ffa5
 class RowAdamW:

@@ -120,9 +120,7 @@ class Points:
 class _Index(NamedTuple):
     common: np.ndarray  # the coordinates that many points have
     dense: np.ndarray  # for each point, its sentence vector and those coordinates
-    rare: tuple[
-        np.ndarray, np.ndarray, np.ndarray
-    ]  # for each other coordinate, its points in order
+    rare: Any  # each other coordinate's span in two lists, of points (in order) and values
 
     @classmethod
     def of(cls, points: Points) -> "_Index":
@@ -131,9 +129,8 @@ class _Index(NamedTuple):
         dense = np.hstack([points.vectors, by_coordinate[common].T.toarray()], dtype=np.float64)
         spans = np.c_[by_coordinate.indptr[:-1], by_coordinate.indptr[1:]].astype(np.uint64)
         spans[common] = 0
-        return cls(
-            common, dense, (spans, by_coordinate.indices.view(np.uint32), by_coordinate.data)
-        )
+        rare = spans, by_coordinate.indices.view(np.uint32), by_coordinate.data
+        return cls(common, dense, rare)
 
 
 @compiled

@@ -88,11 +88,8 @@ def hide_classes(
     name: str | None = None,
 ) -> Trial:
     "The trial that trains without the `hidden` classes and tests them as novel."
-    column, parts, hidden = (
-        pd.Series(np.asarray(labels, dtype=object)),
-        np.asarray(split),
-        list(hidden),
-    )
+    column = pd.Series(np.asarray(labels, dtype=object))
+    parts, hidden = np.asarray(split), list(hidden)
     if missing := [label for label in hidden if label not in set(column)]:
         raise InputError(f"There is no class {missing[0]!r} to hide. Check its spelling.")
     unseen = column.isin(hidden).to_numpy() | (False if novel is None else np.asarray(novel, bool))
