@@ -71,7 +71,7 @@ def graphed(step, batches):
         graphs.append(torch.cuda.CUDAGraph())
         with torch.cuda.graph(graphs[-1], pool=memory):
             step(*batch)
-    return lambda: [graph.replay() for graph in graphs]
+    return lambda _weights=step: [graph.replay() for graph in graphs]  # graphs own no tensors
 
 
 def training_step(folder, device="cpu"):

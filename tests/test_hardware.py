@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
+from textnovelty import hardware
 from textnovelty.corpora import load_sample
 from textnovelty.hardware import blocks, in_threads
 from textnovelty.kernel import KernelClassifier
@@ -27,14 +28,24 @@ def blas_threads():
     }
 
 
-def test_scores_are_the_same_on_any_number_of_threads_and_from_several_callers(model):
+def test_scores_are_the_same_on_any_number_of_threads_and_from_several_callers(model, request):
     texts = [text + " please" for text in load_sample()[0]]
     with threadpool_limits(1):
         expected = model.novelty_score(texts)
-    with threadpool_limits(2), ThreadPoolExecutor(3) as server:
+    limits = threadpool_limits(
+        2
+    )  # not in a `with`, which would keep other threads from setting any
+    request.addfinalizer(limits.restore_original_limits)
+    with ThreadPoolExecutor(3) as server:
         for scores in server.map(model.novelty_score, [texts] * 4):
             np.testing.assert_allclose(scores, expected, atol=1e-9)
-        assert blas_threads() == {2}
+    assert blas_threads() == {2}
+
+
+def test_threads_are_limited_where_no_blas_can_be_asked(monkeypatch):
+    monkeypatch.setattr(hardware, "_blas", lambda: ThreadpoolController().select(user_api="none"))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert set(in_threads(lambda _: threading.get_ident(), blocks(5000))) == {threading.get_ident()}
 
 
 def test_the_mirrored_kernel_is_the_one_computed_in_full(model):

@@ -6,7 +6,9 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import BrokenExecutor
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import joblib
@@ -129,6 +131,16 @@ def test_workers_share_the_cores(monkeypatch):
 def test_workers_that_always_die_are_reported():
     with pytest.raises(InputError, match="keep dying"):
         list(run_jobs({0: partial(os._exit, 1), 1: partial(os._exit, 1)}, jobs=2))
+
+
+class Stranger:
+    def __reduce__(self):
+        return import_module, ("a_module_that_workers_lack",)
+
+
+def test_a_job_that_cannot_be_unpickled_is_not_blamed_on_memory():
+    with pytest.raises(BrokenExecutor, match="un-serialize"):
+        list(run_jobs({0: partial(id, Stranger()), 1: int}, jobs=2))
 
 
 def test_a_cluster_loses_a_worker_and_only_its_run(tmp_path):

@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['app', 'main', 'train', 'predict', 'discover', 'calibrate', 'evaluate', 'reproduce']
 
-# %% ../nbs/59_cli.ipynb #687d5381
+# %% ../nbs/59_cli.ipynb #2c3c56a6
 import io
 import os
+import re
 import signal
 import sys
 import warnings
@@ -32,8 +33,8 @@ def _say(message: object) -> None:
 
 def _is_lack_of_memory(error: BaseException) -> bool:
     "torch, oneDNN, threads and the system each have their own way to say so."
-    signs = ("allocate memory", "out of memory", "can't start new thread", "create a primitive")
-    said = isinstance(error, RuntimeError | OSError) and any(x in str(error) for x in signs)
+    signs = "allocate memory|out of memory|can't start new thread|not create a primitive$"
+    said = isinstance(error, RuntimeError | OSError) and bool(re.search(signs, str(error)))
     return said or isinstance(error, MemoryError)
 
 

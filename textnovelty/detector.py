@@ -128,7 +128,7 @@ class Detector:
         return [(rows, x.reshape(n, n)) for rows, x, n in zip(members, flat, sizes, strict=True)]
 
     def judge(self, points: Points, recognised: np.ndarray) -> Verdict:
-        "Score new points. Those not `recognised` get even odds and the highest novelty there is."
+        "Score a block of points. Those not `recognised` get even odds and the highest novelty."
         near = kernel(points, self.points, tuple(self.mix))
         variances = [gaussian.variance(root, near[:, rows]) for rows, root in self._class_roots]
         means, least = near @ self.weights, np.min(variances, axis=0)

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['pick_device', 'has_bfloat16', 'compiled', 'blocks', 'in_threads']
 
-# %% ../nbs/08_hardware.ipynb #934777fa
+# %% ../nbs/08_hardware.ipynb #323a5719
+import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -55,6 +56,11 @@ _Result = TypeVar("_Result")
 _SPREADING = threading.Lock()
 
 
+def _cores() -> int:
+    "For a BLAS that cannot be asked, as Apple's."
+    return int(os.environ.get("OMP_NUM_THREADS", "").partition(",")[0] or os.cpu_count() or 1)
+
+
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
@@ -70,8 +76,15 @@ def in_threads(work: Callable[[slice], _Result], parts: Sequence[slice]) -> list
     if not _SPREADING.acquire(blocking=False):
         return [work(block) for block in parts]
     try:
-        threads = min([len(parts), *(library.num_threads for library in _blas().lib_controllers)])
-        with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        allowed = (library.num_threads for library in _blas().lib_controllers)
+        threads, alone = (
+            min(len(parts), min(allowed, default=_cores())),
+            partial(_blas().limit, limits=1),
+        )
+        with (
+            alone(),
+            ThreadPoolExecutor(threads, initializer=alone) as pool,
+        ):  # some limit by thread
             return list((pool.map if threads > 1 else map)(work, parts))
     finally:
         _SPREADING.release()

@@ -10,14 +10,14 @@ import signal
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from operator import call
 from typing import Any
 
 import joblib
-from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky.process_executor import ProcessPoolExecutor, TerminatedWorkerError
 from tqdm import tqdm
 
 from .inputs import InputError
@@ -32,31 +32,37 @@ def _prepare_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C, the parent speaks and stops us
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed process would leak
 
-
+# %% ../nbs/48_jobs.ipynb #73547330
 @contextmanager
 def _processes(count: int) -> Iterator[Runner]:
     share = str(max(1, joblib.cpu_count() // count))
     limits = dict.fromkeys([*_LIMITS, "VECLIB_MAXIMUM_THREADS"], share)
-    pools: dict[int, Any] = {}
+    start = partial(ProcessPoolExecutor, 1, timeout=60, initializer=_prepare_worker, env=limits)
+    pools, closing, closed = dict[int, Any](), threading.Lock(), False
 
-    def run(task: Task) -> Any:
-        thread = threading.get_ident()
-        for _ in range(3):
-            if thread not in pools:
-                pools[thread] = ProcessPoolExecutor(
-                    1, timeout=60, initializer=_prepare_worker, env=limits
-                )
-            try:
-                return pools[thread].submit(task).result()
-            except BrokenExecutor:
-                del pools[thread]
-        raise InputError(
-            "Worker processes keep dying, most likely for lack of memory. Use fewer jobs."
-        )
+    def submit(task: Task) -> Future[Any]:
+        with closing:
+            if closed:
+                raise CancelledError
+            if (thread := threading.get_ident()) not in pools:
+                pools[thread] = start()
+            return pools[thread].submit(task)
+
+    def run(task: Task, tries: int = 3) -> Any:
+        try:
+            return submit(task).result()
+        except TerminatedWorkerError as error:
+            del pools[threading.get_ident()]
+            if tries == 1:
+                advice = "most likely for lack of memory. Use fewer jobs."
+                raise InputError(f"Worker processes keep dying, {advice}") from error
+        return run(task, tries - 1)
 
     try:
         yield run
     finally:
+        with closing:
+            closed = True
         for pool in list(pools.values()):
             pool.shutdown(kill_workers=True)
 

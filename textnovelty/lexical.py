@@ -14,6 +14,7 @@ from scipy import sparse
 from sklearn.utils import murmurhash3_32
 
 from .hardware import compiled
+from .inputs import InputError
 from .ngrams import BUCKETS
 
 # %% ../nbs/26_lexical.ipynb #0067d72a
@@ -142,4 +143,8 @@ class Lexicon:
         "The lexicon that `arrays` described."
         frequency, (size, least_share) = np.zeros(2 * BUCKETS, np.int32), arrays["lexicon"]
         frequency[arrays["buckets"]] = arrays["frequency"]
+        if not 0 <= frequency.min() <= frequency.max() <= size:  # it must not reach compiled code
+            raise InputError(
+                "The model's lexicon is damaged. Copy the model again, or train it anew."
+            )
         return cls(frequency, int(size), float(least_share))

@@ -104,7 +104,10 @@ class StaticStep(Step):
         torch.stack([chosen, keys], out=self._inputs)
         if self._full_batches == 3:
             self._graph = torch.cuda.CUDAGraph()
-            with _CAPTURING, torch.cuda.graph(self._graph, capture_error_mode="thread_local"):
+            own = torch.cuda.current_stream(self.device)  # the shared one may be another run's
+            stream = None if own == torch.cuda.default_stream(self.device) else own
+            recording = torch.cuda.graph(self._graph, None, stream, "thread_local")
+            with _CAPTURING, recording:
                 self._loss = self._run(*self._inputs)
         self._graph.replay()
         return self._loss.clone()
