@@ -171,3 +171,15 @@ def test_triton_kernels_compile_for_an_h100(kernel, tmp_path, monkeypatch):
     }
     source = triton.compiler.ASTSource(function, signature, fixed)
     assert triton.compile(source, target=GPUTarget("cuda", 90, 32)).asm["cubin"]
+
+
+def test_mixed_precision_gives_the_float32_gradient_of_the_rounded_factors():
+    torch.manual_seed(0)
+    rows, weight = torch.randn(64, 40).bfloat16(), torch.randn(12 * 16, 40).bfloat16()
+    batch = Batch(
+        torch.randint(64, (30,), dtype=torch.int32), torch.tensor([0, 9, 30]), torch.arange(2)
+    )
+    gradient, winners = torch.randn(2, 48), torch.randint(5, (2, 48), dtype=torch.int32)
+    ours = cpu_kernels.spread(gradient, winners, batch, rows, weight)
+    portable = windows.spread(gradient, winners, batch, rows.float(), weight.float())
+    torch.testing.assert_close(ours, portable)

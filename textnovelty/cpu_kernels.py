@@ -287,6 +287,6 @@ def spread(
     gradient: Tensor, winners: Tensor, batch: Batch, rows: Tensor, weight: Tensor
 ) -> tuple[Tensor, Tensor]:
     "As `windows.spread`, for 16 dimensions or more."
-    out = torch.empty_like(rows), torch.empty_like(weight)
+    out = torch.empty(rows.shape), torch.empty(weight.shape)  # float32, whatever they are
     launch(_spread, *as_arrays((gradient, winners, batch, (rows, weight), out)))
     return out

@@ -59,7 +59,8 @@ class _Pool(torch.autograd.Function):
     def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor, *rest: Any) -> Tensor:
         batch, dropout, kernels, dtype = rest
         ctx.rest = batch, dropout, kernels
-        table = project(rows.to(dtype), weight.to(dtype))
+        rows, weight = rows.to(dtype), weight.to(dtype)
+        table = project(rows, weight)
         features, winners = kernels.search(table, bias, batch, dropout)
         ctx.save_for_backward(rows, weight, features, winners)
         return features

@@ -5,18 +5,21 @@
 # %% auto #0
 __all__ = ['Step', 'StaticStep']
 
-# %% ../nbs/22_steps.ipynb #4c084019
+# %% ../nbs/22_steps.ipynb #5a0d73d3
 import threading
 
 import numpy as np
 import torch
+from numba import prange
 from torch import Tensor
 
+from .cpu_kernels import as_arrays, launch
 from .hardware import compiled
+from .lanes import LANES, prefetch
 from .losses import batch_loss, dropout_penalty
 from .model import TextCNN
 from .optimiser import RowAdamW
-from .pooling import BLOCK
+from .pooling import BLOCK, table_type
 from .tokens import Documents
 from .windows import Batch, locate
 
@@ -37,7 +40,28 @@ def _compact(
             tokens[ends[d] + i] = number[token]
     return distinct[: -(-count // BLOCK) * BLOCK], tokens, ends
 
+# %% ../nbs/22_steps.ipynb #7573214e
+@compiled(parallel=True)
+def _gather_rounded(threads: int, bits: np.ndarray, which: np.ndarray, out: np.ndarray) -> None:
+    size = bits.shape[1]
+    for i in prange(len(which)):
+        row, soon = which[i], which[min(i + 3, len(which) - 1)] * size
+        for at in range(soon, soon + size, LANES):
+            prefetch(bits, at)
+        for k in range(size):
+            out[i, k] = np.uint32(bits[row, k] + 0x7FFF + ((bits[row, k] >> 16) & 1)) >> 16
 
+
+def _gather(embedding: Tensor, which: Tensor, dtype: torch.dtype) -> Tensor:
+    "Rows of the embedding as a leaf of that type, whose gradient is float32."
+    if dtype == torch.float32:
+        return embedding.detach().index_select(0, which).requires_grad_()
+    rows = torch.empty(len(which), embedding.shape[1], dtype=dtype, requires_grad=True)
+    rows.grad_dtype = torch.float32
+    launch(_gather_rounded, as_arrays(embedding).view(np.uint32), *as_arrays((which, rows)))
+    return rows
+
+# %% ../nbs/22_steps.ipynb #2b69cb8a
 class Step:
     "Trains `network` on the chosen documents of a corpus, one batch a call."
 
@@ -48,13 +72,14 @@ class Step:
         self.targets = torch.from_numpy(targets).to(self.device)
         self.parameters = list(network.parameters())  # the embedding comes first
         self.optimiser = RowAdamW(self.parameters, decay)
+        self.dtype = table_type(network.precision, network.kernels)
 
     def __call__(self, chosen: Tensor, keys: Tensor) -> Tensor:
         "Take one step, and return the loss before it."
         ids, offsets, embedding = self.documents.ids, self.documents.offsets, self.parameters[0]
         parts = _compact(ids, offsets, chosen.cpu().numpy(), len(embedding))
         distinct, tokens, ends = (torch.from_numpy(part).to(self.device) for part in parts)
-        rows = embedding.detach().index_select(0, distinct).requires_grad_()
+        rows = _gather(embedding, distinct, self.dtype)
         return self._learn(rows, distinct, Batch(tokens, ends, keys), self.targets[chosen])
 
     def _learn(self, rows: Tensor, which: Tensor, batch: Batch, targets: Tensor) -> Tensor:
