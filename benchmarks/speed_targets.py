@@ -97,8 +97,17 @@ def training_step(folder, device="cpu"):
     times = {name: [] for name in epochs}
     for _ in range(1 + 5):  # in turns, so that a slow spell of the machine hits all alike
         for name, (epoch, steps) in epochs.items():
-            times[name].append(once(epoch, device) / steps)
-    return [{"name": name, "seconds": statistics.median(x[1:])} for name, x in times.items()]
+            spent = []
+            while sum(spent) < 5:  # each turn is about as long, however quick its epochs
+                spent.append(once(epoch, device))
+            times[name].append(statistics.mean(spent) / steps)
+    for name, (_, *warm) in times.items():
+        yield {
+            "name": name,
+            "seconds": statistics.median(warm),
+            "low": min(warm),
+            "high": max(warm),
+        }
 
 
 def step_profile(folder):
