@@ -30,7 +30,7 @@ pytest: $(VENV)/.developing
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
 
 lab: $(VENV)/.developing
-	$(BIN)/jupyter lab nbs
+	$(BIN)/jupyter lab --allow-root nbs
 
 export: $(VENV)/.developing ## after editing a notebook
 	$(BIN)/ruff format -q .

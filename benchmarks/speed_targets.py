@@ -139,8 +139,9 @@ def step_profile(folder):
     watch(cpu_kernels, "search", "search")
     watch(cpu_kernels, "spread", "sparse gradient")
     watch(optimiser.RowAdamW, "step", "clipping and AdamW")
-    start = time.perf_counter()
-    epoch()
+    start, count = time.perf_counter(), 20 * count
+    for _ in range(20):
+        epoch()
     spent["batch, head, loss, autograd"] = time.perf_counter() - start - sum(spent.values())
     yield from ({"name": name, "seconds": seconds / count} for name, seconds in spent.items())
     rows = statistics.mean(rows for rows, _ in shapes)
