@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Task', 'Runner', 'run_jobs']
 
-# %% ../nbs/48_jobs.ipynb #0227ab9d
+# %% ../nbs/48_jobs.ipynb #ac2ed268
 import signal
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -46,6 +47,8 @@ def _processes(count: int) -> Iterator[Runner]:
                 raise CancelledError
             if (thread := threading.get_ident()) not in pools:
                 pools[thread] = start()
+                if sys.platform != "win32":  # a worker inherits this, and so is deaf from birth
+                    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             return pools[thread].submit(task)
 
     def run(task: Task, tries: int = 3) -> Any:
