@@ -72,3 +72,12 @@ def test_loops_compile_where_no_cache_can_be_written():
         [sys.executable, "-c", code], env=os.environ | nowhere, text=True
     )
     assert said.strip() == "['my', 'car'] None"
+
+
+def test_training_leaves_torch_with_the_threads_it_was_given():
+    code = """import torch, textnovelty
+torch.set_num_threads(1)
+textnovelty.TextCNNClassifier("B", max_steps=2).fit(["my car", "my roof"], ["car", "home"])
+print(torch.get_num_threads())"""
+    two = os.environ | {"NUMBA_NUM_THREADS": "2"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=two, text=True).strip() == "1"

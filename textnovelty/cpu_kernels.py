@@ -38,9 +38,12 @@ def as_arrays(value: Any) -> Any:
 
 def launch(kernel: Callable[..., Any], *args: Any) -> Any:
     "Call a parallel kernel with the number of threads, then `args`."
-    threads = min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS)
     with _ONE_AT_A_TIME:
+        allowed = torch.get_num_threads()
+        threads = min(allowed, numba.config.NUMBA_NUM_THREADS)
         numba.set_num_threads(threads)
+        if torch.get_num_threads() != allowed:  # numba, on starting, resets the OpenMP they share
+            torch.set_num_threads(allowed)
         return kernel(threads, *args)
 
 # %% ../nbs/13_cpu_kernels.ipynb #e925f304
