@@ -311,3 +311,11 @@ def test_very_long_lines_are_refused_before_many_are_read(save, monkeypatch):
     with pytest.raises(InputError, match="past the limit"):
         read_texts(save("a.csv", ""))
     assert len(read) < 5
+
+
+@pytest.mark.parametrize("name", ["Laë Nötö-Muçtüsâ", "ÉÀÇ ÖÜ", "é", "ñ¿¡ñ «ç»"])
+def test_utf8_with_a_few_odd_accents_is_not_taken_for_windows_text(tmp_path, name):
+    rows = [name, *["I asked you to cancel my policy a month ago"] * 20]
+    path = tmp_path / "mail.csv"
+    path.write_text("text,label\n" + "".join(f"{row},car\n" for row in rows), encoding="utf-8")
+    assert read_texts(path)[0] == rows

@@ -24,16 +24,17 @@ from charset_normalizer import from_bytes
 
 from .inputs import DataWarning, InputError
 
-# %% ../nbs/01_sheets.ipynb #d972227a
+# %% ../nbs/01_sheets.ipynb #02434a20
 MAX_LINE = 100_000_000  # characters
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def _encoding(path: Path) -> str:
     with path.open("rb") as file:
         start = file.read(2**20)
         start = start.rpartition(b"\n")[0] if file.read(1) else start  # whole characters only
-    match = from_bytes(start, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    is_utf8 = start.decode(errors="ignore").encode() == start
+    candidates = ["utf_8", "utf_16"] + ["cp1252"] * (not is_utf8)
+    match = from_bytes(start, cp_isolation=candidates, preemptive_behaviour=False).best()
     if match and match.encoding == "cp1252":
         notice = "Read text as Windows-1252. If letters look wrong, name the encoding (--encoding)."
         warnings.warn(notice, DataWarning, stacklevel=2)
