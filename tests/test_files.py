@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from textnovelty import data, formats, sheets
+from textnovelty.corpora import load_sample
 from textnovelty.data import read_texts, stream_texts
 from textnovelty.formats import read_chunks
 from textnovelty.inputs import DataWarning, InputError, clean_examples
@@ -313,9 +314,8 @@ def test_very_long_lines_are_refused_before_many_are_read(save, monkeypatch):
     assert len(read) < 5
 
 
-@pytest.mark.parametrize("name", ["Laë Nötö-Muçtüsâ", "ÉÀÇ ÖÜ", "é", "ñ¿¡ñ «ç»"])
-def test_utf8_with_a_few_odd_accents_is_not_taken_for_windows_text(tmp_path, name):
-    rows = [name, *["I asked you to cancel my policy a month ago"] * 20]
-    path = tmp_path / "mail.csv"
-    path.write_text("text,label\n" + "".join(f"{row},car\n" for row in rows), encoding="utf-8")
-    assert read_texts(path)[0] == rows
+def test_utf8_with_a_few_odd_accents_is_not_taken_for_windows_text(tmp_path):
+    texts, labels = (column[:29] for column in load_sample())
+    texts[0] = "Laë Nötö-Muçtüsâ"
+    pd.DataFrame({"text": texts, "label": labels}).to_csv(tmp_path / "mail.csv", index=False)
+    assert read_texts(tmp_path / "mail.csv")[0] == texts

@@ -47,7 +47,7 @@ def compiled(function: Any = None, **options: Any) -> Any:
     if function is None:
         return partial(compiled, **options)
     try:
-        return njit(function, cache=True, nogil=True, **options)
+        return njit(function, cache=function.__module__ != "__main__", nogil=True, **options)
     except RuntimeError:  # nowhere to keep the code
         return njit(function, nogil=True, **options)
 
