@@ -285,6 +285,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '.', 'git_u
             'textnovelty.hardware': { 'textnovelty.hardware._blas': ('hardware.html#_blas', 'textnovelty/hardware.py'),
                                       'textnovelty.hardware._cores': ('hardware.html#_cores', 'textnovelty/hardware.py'),
                                       'textnovelty.hardware.blocks': ('hardware.html#blocks', 'textnovelty/hardware.py'),
+                                      'textnovelty.hardware.code_points': ('hardware.html#code_points', 'textnovelty/hardware.py'),
                                       'textnovelty.hardware.compiled': ('hardware.html#compiled', 'textnovelty/hardware.py'),
                                       'textnovelty.hardware.has_bfloat16': ('hardware.html#has_bfloat16', 'textnovelty/hardware.py'),
                                       'textnovelty.hardware.in_threads': ('hardware.html#in_threads', 'textnovelty/hardware.py'),

@@ -176,12 +176,13 @@ def clean_examples(texts: Any, labels: Any, warn: bool = True) -> Examples:
         else:
             rows.append(row)
     kept, merged = _merge_spellings([labels[row] for row in rows])
-    if len(set(kept)) < 2:
+    classes = len(set(kept))
+    if classes < 2:
         found = f"only one class, {kept[0]!r}" if kept else "no row with both a text and a label"
         raise InputError(f"Training needs at least two classes, but there is {found}.")
-    if len(set(kept)) > MAX_CLASSES:
+    if classes > MAX_CLASSES:
         raise InputError(
-            f"There are {len(set(kept)):,} classes, past the limit of {MAX_CLASSES:,}. "
+            f"There are {classes:,} classes, past the limit of {MAX_CLASSES:,}. "
             "Check that these are the labels and not, say, ticket numbers."
         )
     examples = Examples(

@@ -27,6 +27,7 @@ from .inputs import InputError
 Task = Callable[[], Any]
 Runner = Callable[[Task], Any]
 _LIMITS = [f"{name}_NUM_THREADS" for name in ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")]
+_LIMITS += ["VECLIB_MAXIMUM_THREADS"]
 
 
 def _prepare_worker() -> None:
@@ -37,7 +38,7 @@ def _prepare_worker() -> None:
 @contextmanager
 def _processes(count: int) -> Iterator[Runner]:
     share = str(max(1, joblib.cpu_count() // count))
-    limits = dict.fromkeys([*_LIMITS, "VECLIB_MAXIMUM_THREADS"], share)
+    limits = dict.fromkeys(_LIMITS, share)
     start = partial(ProcessPoolExecutor, 1, timeout=60, initializer=_prepare_worker, env=limits)
     pools, closing, closed = dict[int, Any](), threading.Lock(), False
 

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from .hardware import compiled, in_threads
+from .hardware import code_points, compiled, in_threads
 from .inputs import slices
 
 # %% ../nbs/25_ngrams.ipynb #2bc142ef
@@ -67,9 +67,7 @@ def _respace(codes: np.ndarray, lengths: np.ndarray, kinds: np.ndarray) -> np.nd
 
 def _lines(texts: Sequence[str]) -> str:
     "A line for each text: its words in lower case, each between spaces."
-    folded = [text.casefold() for text in texts]
-    codes = np.frombuffer("".join(folded).encode("utf-32-le"), np.uint32)
-    lengths = np.fromiter(map(len, folded), np.int64, len(folded))
+    codes, lengths = code_points([text.casefold() for text in texts])
     return str(_respace(codes, lengths, _kinds()), "utf-32-le")
 
 

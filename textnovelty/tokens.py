@@ -16,7 +16,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from .hardware import compiled
+from .hardware import code_points, compiled
 from .inputs import progress, slices
 
 # %% ../nbs/10_tokens.ipynb #8adbecd9
@@ -75,9 +75,8 @@ def _scan(
 def _scan_texts(
     texts: Sequence[str], split_characters: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    codes = np.frombuffer("".join(texts).encode("utf-32-le"), dtype=np.uint32)
-    ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)))
-    return _scan(codes, ends, _kinds(split_characters))
+    codes, lengths = code_points(texts)
+    return _scan(codes, np.cumsum(lengths), _kinds(split_characters))
 
 
 def token_spans(text: str, split_characters: bool = True) -> np.ndarray:
