@@ -1,10 +1,14 @@
 """`evaluate`: its scores are a real model's, nothing leaks, and the page holds up in a browser."""
 
+import re
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import MultinomialNB
@@ -70,7 +74,7 @@ def test_texts_are_encoded_once_for_all_trials(monkeypatch):
     )
     report = evaluate(THREE.text, THREE.label)
     assert sum(sizes) == len(THREE)
-    assert "all-MiniLM-L6-v2 at " in report.html
+    assert "all-MiniLM-L6-v2 at " in page_text(report)
 
 
 def test_a_messy_file_is_accounted_for_and_saved(tmp_path):
@@ -114,6 +118,138 @@ def test_two_classes_give_a_report_without_a_catch_rate():
     assert "With Pipeline 2, " in report.verdict
     assert "nan" not in report.html.split("<body>")[1].split("<img")[0]
     assert not any(text[:30] in report.html for text in THREE.text)
+
+
+def distinct(classes, size, seed=0):
+    "Texts and labels of classes that share no word."
+    labels = np.repeat(list(classes), size)
+    words = np.random.default_rng(seed).choice(list("bcdfghklmnpr"), (len(labels), 4, 2))
+    texts = [
+        " ".join([f"{label}{label}", *(f"{label}{a}{b}" for a, b in own)])
+        for label, own in zip(labels, words, strict=True)
+    ]
+    return texts, labels.tolist()
+
+
+def page_text(report):
+    return re.sub(r'src="data:[^"]*"|</?(wbr|bdi)>', "", report.html.split("<body>")[1])
+
+
+APART, GUESS = distinct("aeo", 20), make_pipeline(TfidfVectorizer(), DummyClassifier())
+STRANGE = [f"{word} {word[::-1]}" for word in ("quartz", "zinc", "tin", "lead", "xenon", "iron")]
+EXTREMES = {
+    "never confused": (APART, {}, lambda x: x.confusions.empty),
+    "nothing missed": (APART, {"novel_texts": STRANGE}, lambda x: x.summary.catch_rate[0] == 1),
+    "all flagged": (APART, {"test": (STRANGE, [*"aeoaeo"])}, lambda x: x.automation.empty),
+    "none flagged": (
+        APART,
+        {"model": GUESS, "novel_texts": ["aa ee", "ee oo"]},
+        lambda x: not x.scores.flagged.any(),
+    ),
+    "never right": (
+        APART,
+        {"test": (distinct("aeo", 4, seed=1)[0], [*"eeeeooooaaaa"])},
+        lambda x: x.summary.accuracy[0] == 0,
+    ),
+    "two classes": (distinct("ae", 20), {}, lambda x: x.novelty.empty and x.confusions.empty),
+    "one test row": (APART, {"test": (["aa abc"], ["a"])}, lambda x: len(x.classes) == 1),
+    "one novel row": (APART, {"novel_texts": ["zinc"]}, lambda x: x.novelty.texts[0] == 1),
+    "one-row classes": (
+        distinct("aeiou", [25, 25, 1, 1, 1]),
+        {},
+        lambda x: x.classes.recall[4] == 0,
+    ),
+}
+
+
+@pytest.mark.filterwarnings("error::FutureWarning", "error::RuntimeWarning")
+@pytest.mark.parametrize("case", EXTREMES)
+def test_an_extreme_result_is_still_a_report(case, tmp_path):
+    data, options, is_extreme = EXTREMES[case]
+    models = {"first": options.get("model", BAYES), "second": GUESS}
+    report = evaluate(*data, **options | {"model": models})
+    first = {
+        k: x[x.model == "first"]
+        for k, x in vars(report).items()
+        if "model" in getattr(x, "columns", ())
+    }
+    assert is_extreme(replace(report, **first))
+    assert not re.findall(r"\b(?:nan|NaN|None(?!:)|inf)\b|– ?(?:%|of)", page_text(report))
+    report.save(tmp_path)
+    assert all(len(pd.read_csv(file).columns) > 1 for file in tmp_path.glob("*.csv"))
+
+
+@pytest.mark.parametrize("labels", [str, ord, lambda x: x == "a"], ids=["text", "int", "bool"])
+def test_one_model_that_never_confuses_two_classes(labels):
+    report = evaluate(APART[0], [labels(x) for x in APART[1]], "lexical")
+    assert report.confusions.empty and "right for every message" in report.html
+
+
+def test_each_figure_says_what_it_counts():
+    sizes = {"billing": 90, "car_insurance": 12, "travel_insurance": 12, "account_access": 40}
+    rows = pd.concat(SAMPLE[SAMPLE.label == name].head(size) for name, size in sizes.items())
+    report = evaluate(rows.text, rows.label, "lexical", false_alarm_rate=0.2)
+    scores, text = report.scores, page_text(report)
+    novel, known = scores[scores.novel], scores[scores.held_out == ""]
+    mean, pooled = novel.groupby("label").flagged.mean().mean(), novel.flagged.mean()
+    assert (
+        f"about {100 * mean:.0f} would be caught" in text and "4 classes, weighted equally" in text
+    )
+    assert f"together, {100 * pooled:.0f} in 100 were caught" in text
+    right = known.label == known.predicted
+    routed = (right & ~known.flagged).mean()
+    assert routed < right.mean() - 0.02
+    assert f"{100 * routed:.0f}</strong> in 100 ordinary messages reach the right class" in text
+    safe = report.automation.query("error_rate <= 0.05").iloc[-1]
+    automated = (~known.flagged & (known.softmax_score >= safe.min_confidence)).mean()
+    assert f"automates {automated:.0%} of all ordinary messages" in text
+
+
+def test_a_report_on_a_test_set_says_so_and_names_what_is_too_high():
+    report = evaluate(*APART, BAYES, test=(STRANGE, [*"aeoaeo"]))
+    assert "tested on your test texts</b> · 66 texts, 6 of them tested" in page_text(report)
+    assert "False alarms, at 100 in 100, are above the 5 you asked for" in report.verdict
+
+
+@pytest.mark.parametrize("error", [OSError, KeyboardInterrupt])
+def test_a_report_is_replaced_whole_or_not_at_all(error, tmp_path, monkeypatch):
+    def contents():
+        return {x.name: x.read_bytes() for x in tmp_path.iterdir() if x.suffix != ".lock"}
+
+    evaluate(*APART, [BAYES, GUESS]).save(tmp_path).chmod(0o600)
+    (tmp_path / "notes.txt").write_text("mine")
+    old, new = contents(), evaluate(THREE.text, THREE.label, BAYES)
+    rename, countdown = Path.replace, 0
+
+    def failing(source, target):
+        nonlocal countdown
+        countdown -= 1
+        if countdown == 0 and error is OSError:
+            raise error
+        rename(source, target)
+        if (tmp_path / "report.html").exists():  # as a killed process would leave it
+            same = [(tmp_path / x).read_bytes() == old[x] for x in ("report.html", "scores.csv")]
+            assert same[0] == same[1]
+        if countdown == 0:
+            raise error
+
+    monkeypatch.setattr(Path, "replace", failing)
+    for step in range(1, 100):
+        countdown = step
+        try:
+            page = new.save(tmp_path)
+            break
+        except error:
+            assert contents() == old
+    assert step > 30 and set(old) - set(contents()) == {"comparison.csv"}
+    assert page.read_text(encoding="utf-8") == new.html and page.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_folder_in_the_place_of_a_table_is_kept(tmp_path):
+    report = evaluate(*APART, BAYES)
+    (report.save(tmp_path).parent / "comparison.csv").mkdir()
+    with pytest.raises(InputError, match="is a folder"):
+        report.save(tmp_path)
 
 
 @pytest.mark.parametrize("protocol", ["share", "novel", "test", "test, new class", "test, all new"])
@@ -186,18 +322,47 @@ def test_bootstrap_intervals_cover_no_difference_and_find_a_real_one():
     assert (better.low[["auroc", "catch_rate"]] > 0).all()
 
 
+LONG = [
+    "international_telecommunications_reimbursement/correspondence.acknowledgement",
+    "Credit reporting, credit repair services, or other personal consumer reports",
+    "Berufsunfähigkeitsschutz",
+    "ਕਲਾਸ_" + "x" * 70,
+]
+SPILLS = """[...document.querySelectorAll('html, td, th')]
+    .filter(x => x.scrollWidth > x.clientWidth + 1)
+    .map(x => x.tagName + x.innerText.slice(0, 40))"""
+HIDDEN_VALUES = """[...document.querySelectorAll('td')].filter(cell => {
+    const head = cell.closest('table').rows[0].cells[cell.cellIndex];
+    const named = head.checkVisibility()
+        || getComputedStyle(cell, '::before').content.includes(head.textContent);
+    return cell.textContent.trim() && !(cell.checkVisibility() && named);
+}).map(cell => cell.textContent)"""
+BROKEN_WORDS = """() => {
+    const nodes = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), broken = [];
+    const letters = /[\\p{sc=Latin}\\d]+/gu;
+    while (nodes.nextNode()) for (const word of nodes.currentNode.data.matchAll(letters)) {
+        const range = new Range();
+        range.setStart(nodes.currentNode, word.index);
+        range.setEnd(nodes.currentNode, word.index + word[0].length);
+        const lines = new Set([...range.getClientRects()].map(box => box.top));
+        if (lines.size > 1 && word[0].length < 30) broken.push(word[0]);
+    }
+    return broken;
+}"""
+
+
 def hostile_report(classes):
     "A report whose labels and texts hold markup, formulas and scripts of several directions."
     rng = np.random.default_rng(0)
-    names = MARKUP + [f"ਕਲਾਸ_{n}_{'a_very_long_name' * (n % 5)}" for n in range(classes - 3)]
-    numbers = np.repeat(np.arange(classes), 30 if classes == 3 else 10)
+    names = MARKUP + [f"{LONG[n % len(LONG)]} {n}" for n in range(classes - 3)]
+    numbers = np.repeat(np.arange(classes), 30 if classes < 10 else 10)
     own, shared = rng.integers(4, size=(len(numbers), 3)), rng.integers(50, size=(len(numbers), 3))
     texts = [
         f"c{n}w{a} c{n}w{b} c{n ^ 1}w{c} s{x} s{y} s{z} {MARKUP[0]}{MARKUP[2]}"
         for n, (a, b, c), (x, y, z) in zip(numbers, own, shared, strict=True)
     ]
     labels = [names[n] for n in numbers]
-    models = {MARKUP[2]: BAYES} | ({"twin": BAYES} if classes == 3 else {})
+    models = {MARKUP[2]: BAYES} | (dict.fromkeys(LONG[:2], BAYES) if classes < 10 else {})
     return evaluate(texts, labels, models, max_trials=3, title=MARKUP[0])
 
 
@@ -211,7 +376,7 @@ def browser():
 
 
 @pytest.mark.filterwarnings("ignore:The number of unique classes")
-@pytest.mark.parametrize("classes", [3, 150])
+@pytest.mark.parametrize("classes", [7, 150])
 def test_the_page_in_a_browser(browser, classes, tmp_path):
     report = hostile_report(classes)
     address = report.save(tmp_path / "report").as_uri()
@@ -229,11 +394,11 @@ def test_the_page_in_a_browser(browser, classes, tmp_path):
     assert MARKUP[0] in tab.inner_text("#examples") and MARKUP[0] in tab.title()
     assert tab.evaluate("[window.hacked, document.scripts.length]") == [None, 0]
     assert tab.evaluate("[...document.images].map(x => x.naturalWidth > 0)") == [True] * 4
-    boxes = "[...document.querySelectorAll('html, td, th')]"
-    spills = f"{boxes}.filter(x => x.scrollWidth > x.clientWidth + 1)"
-    for width in (1280, 360):
+    assert all(len(alt.split()) > 8 for alt in tab.evaluate("[...document.images].map(x => x.alt)"))
+    for width in (1280, 740, 360):
         tab.set_viewport_size({"width": width, "height": 800})
-        assert tab.evaluate(f"{spills}.map(x => x.tagName + x.innerText.slice(0, 40))") == []
+        assert [tab.evaluate(x) for x in (SPILLS, HIDDEN_VALUES, BROKEN_WORDS)] == [[], [], []]
+        assert min(tab.evaluate("[...document.images].map(x => x.width / x.naturalWidth)")) > 0.85
     assert [url for url in requests if not url.startswith("data:")] == [address]
     assert complaints == []
 

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['ordinary', 'false_alarms', 'counted_classes', 'catches', 'trade_off', 'is_right', 'recalls', 'confusions',
-           'reliability', 'automation', 'cases']
+           'reliability', 'automation', 'summary', 'cases']
 
 # %% ../nbs/53_analysis.ipynb #c197c08a
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
-from .metrics import confidence_bins, detection_metrics
+from .metrics import confidence_bins, detection_metrics, expected_calibration_error
 from .splits import SMALL_CLASS
 
 # %% ../nbs/53_analysis.ipynb #33ab34c1
@@ -51,13 +51,13 @@ def counted_classes(scores: pd.DataFrame) -> list[object]:
 
 
 def _separation(rows: pd.DataFrame, known: dict[str, np.ndarray]) -> pd.Series:
-    "AUROC and its kin for one novel class, averaged over its runs."
+    "AUROC, AUPR and FPR95 for one novel class, averaged over its runs."
     runs = []
     for run, part in rows.groupby("run"):
         both = np.concatenate([part.novelty_score, known.get(str(run), [])])
         if len(both) > len(part):
             runs.append(detection_metrics(np.arange(len(both)) < len(part), both))
-    return pd.DataFrame(runs, columns=["auroc", "aupr", "fpr95"]).mean()
+    return pd.DataFrame(runs, columns=["auroc", "aupr", "fpr95"], dtype=float).mean()
 
 
 def catches(scores: pd.DataFrame) -> pd.DataFrame:
@@ -77,7 +77,8 @@ def catches(scores: pd.DataFrame) -> pd.DataFrame:
         )
     columns = "held_out texts auroc aupr fpr95 catch_rate low high misses_land_in misses_share"
     result = pd.DataFrame(table, columns=[*columns.split(), "hidden_with", "counted"], dtype=object)
-    return result.infer_objects().assign(misses_land_in=result.misses_land_in)
+    result = result.infer_objects().assign(misses_land_in=result.misses_land_in)
+    return result.astype({"texts": int, "auroc": float, "catch_rate": float, "counted": bool})
 
 # %% ../nbs/53_analysis.ipynb #1db5a4d4
 def trade_off(scores: pd.DataFrame, rates: Iterable[float]) -> pd.DataFrame:
@@ -115,8 +116,11 @@ def recalls(scores: pd.DataFrame) -> pd.DataFrame:
 def confusions(scores: pd.DataFrame) -> pd.DataFrame:
     "Each pair of true and predicted class that was confused, commonest first."
     rows = ordinary(scores)
-    table = rows[~is_right(rows)].value_counts(["label", "predicted"]).rename("texts").reset_index()
-    return table.assign(share_of_class=table.texts / table.label.map(rows.label.value_counts()))
+    rows = rows.assign(size=rows.groupby("label", sort=False).label.transform("size"))
+    pairs = rows[~is_right(rows)].groupby(["label", "predicted"], sort=False)["size"]
+    table = pd.DataFrame({"texts": pairs.size(), "share_of_class": pairs.size() / pairs.first()})
+    table = table.sort_values(["texts", "share_of_class"], ascending=False, kind="stable")
+    return table.reset_index()
 
 # %% ../nbs/53_analysis.ipynb #0423087e
 def reliability(scores: pd.DataFrame) -> pd.DataFrame:
@@ -141,6 +145,23 @@ def automation(scores: pd.DataFrame) -> pd.DataFrame:
             "error_rate": errors[counts - 1] / counts,
         }
     )
+
+# %% ../nbs/53_analysis.ipynb #a756b0ef
+def summary(scores: pd.DataFrame, novelty: pd.DataFrame, rate: float) -> pd.DataFrame:
+    "One row of headline figures, from the scores, their `catches` table and the rate asked for."
+    known, counted = ordinary(scores), novelty[novelty.counted]
+    right = is_right(known)
+    row = {
+        "asked": rate,
+        "false_alarm_rate": known.flagged.mean(),
+        "catch_rate": counted.catch_rate.mean(),
+        "auroc": counted.auroc.mean(),
+        "accuracy": right.mean(),
+        "ece": expected_calibration_error(known.softmax_score, right),
+        "pooled_catch_rate": novelty.catch_rate.repeat(novelty.texts).mean(),
+        "routed_correctly": (right & ~known.flagged).mean(),
+    }
+    return pd.DataFrame([row])
 
 # %% ../nbs/53_analysis.ipynb #aab64fa5
 def cases(scores: pd.DataFrame, count: int, seed: int = 0) -> pd.DataFrame:

@@ -6,10 +6,12 @@
 __all__ = ['per_hundred', 'verdict', 'rivals', 'render', 'framed']
 
 # %% ../nbs/56_page.ipynb #481ff008
+import re
 from typing import Any
 
 import jinja2
 import pandas as pd
+from markupsafe import Markup
 
 # %% ../nbs/56_page.ipynb #6361aa23
 def per_hundred(share: float) -> str:
@@ -19,32 +21,39 @@ def per_hundred(share: float) -> str:
         return f"{min(max(count, 0.1), 99.9):.1f}"
     return f"{count:.0f}"
 
+# %% ../nbs/56_page.ipynb #e33e8f0f
+def _spread(summary: pd.Series, novelty: pd.DataFrame) -> list[str]:
+    caught, said = novelty.catch_rate[novelty.counted], []
+    if len(caught) > 1:
+        low, high = per_hundred(caught.min()), per_hundred(caught.max())
+        span = f"; they range from {low} to {high}" * (low != high)
+        said.append(f"The catch rate is a mean over {len(caught)} classes, weighted equally{span}.")
+    if (pooled := per_hundred(summary.pooled_catch_rate)) != per_hundred(summary.catch_rate):
+        said.append(f"Over all their messages together, {pooled} in 100 were caught.")
+    return said
 
-def verdict(novelty: pd.DataFrame, overall: pd.Series, accuracy: float, rate: float) -> list[str]:
-    "The findings in a few sentences, from the `catches` table and the first row of `false_alarms`."
-    alarms = per_hundred(overall.false_alarm_rate)
-    price = f"{alarms} false alarm{'s' * (alarms != '1')} per 100 ordinary"
-    caught = novelty.catch_rate[novelty.counted.astype(bool)]
-    if caught.empty:
+# %% ../nbs/56_page.ipynb #4404d8e8
+def verdict(summary: pd.Series, novelty: pd.DataFrame, lowest_alarms: float) -> list[str]:
+    "The findings in a few sentences, from a row of `summary` and the `catches` table."
+    count = summary[["catch_rate", "false_alarm_rate", "routed_correctly"]].map(per_hundred)
+    alarms = f"{count.false_alarm_rate} false alarm{'s' * (count.false_alarm_rate != '1')}"
+    if novelty.empty:
         said = [
-            f"There would be about {price} messages.",
+            f"There would be about {alarms} per 100 ordinary messages.",
             "How much of a new class is caught could not be measured: that takes three classes, "
             "or some novel texts.",
         ]
     else:
-        new = (
-            f"Of 100 messages from a new class, about {per_hundred(caught.mean())} would be caught"
-        )
-        said = [f"{new}, at {price} ones."]
-    if caught.nunique() > 1:
-        low, high = per_hundred(caught.min()), per_hundred(caught.max())
-        said.append(f"It depends on the class: from {low} to {high} over the {len(caught)} tried.")
-    if overall.low > rate:
+        new = f"Of 100 messages from a new class, about {count.catch_rate} would be caught"
+        said = [f"{new}, at {alarms} per 100 ordinary ones.", *_spread(summary, novelty)]
+    if lowest_alarms > summary.asked:
         said.append(
-            f"That is more false alarms than the {100 * rate:g} you asked for, so calibrate the "
-            "model on reviewed traffic before relying on it."
+            f"False alarms, at {count.false_alarm_rate} in 100, are above the "
+            f"{100 * summary.asked:g} you asked for, so calibrate the model on reviewed traffic "
+            "before relying on it."
         )
-    return [*said, f"Of 100 ordinary messages, {per_hundred(accuracy)} get the right class."]
+    routed = f"Of 100 ordinary messages, {count.routed_correctly} reach the right class unflagged"
+    return [*said, f"{routed}; accuracy, flagged or not, is {per_hundred(summary.accuracy)}%."]
 
 # %% ../nbs/56_page.ipynb #6e450e79
 def rivals(comparison: pd.DataFrame) -> list[str]:
@@ -60,12 +69,17 @@ def rivals(comparison: pd.DataFrame) -> list[str]:
             gap = (
                 "clearly more" if low > 0 else "clearly fewer" if high < 0 else "too close to call"
             )
-            catches = f"{count['catch_rate']} are caught ({gap}), "
+            catches = f"{count['catch_rate']} in 100 are caught ({gap}), "
         said.append(
             f"With {name}, {catches}{count['false_alarm_rate']} in 100 are false alarms, and "
-            f"{count['accuracy']} get the right class."
+            f"accuracy is {count['accuracy']}%."
         )
     return said
+
+# %% ../nbs/56_page.ipynb #24a71b5d
+def _wrappable(name: object) -> Markup:
+    parts = re.split(r"(?<=[_/])(?=[^\W_])|(?<=\.)(?=[^\W\d_])", str(name))
+    return Markup("<bdi>{}</bdi>").format(Markup("<wbr>").join(parts))
 
 # %% ../nbs/56_page.ipynb #26b19cac
 def _percent(share: float, digits: int = 0) -> str:
@@ -83,6 +97,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": _percent, "per_hundred": per_hundred, "n": "{:,.0f}".format}
+    environment.filters["name"] = _wrappable
     return environment
 
 

@@ -19,10 +19,9 @@ import pandas as pd
 from . import __version__, analysis, charts, page, planning
 from .comparison import compare
 from .conformal import texts_needed
-from .folders import claim_folder
+from .folders import replacing_files
 from .inputs import InputError, clean_examples, copy_groups
 from .kernel import KernelClassifier
-from .metrics import expected_calibration_error
 from .models import make_classifier, model_name
 from .novelty import NoveltyClassifier
 from .points import choose_encoders
@@ -30,7 +29,98 @@ from .protocol import run_trials
 from .provenance import library_versions
 from .writing import replacing, write_table
 
-# %% ../nbs/57_report.ipynb #6066cdd4
+# %% ../nbs/57_report.ipynb #f4d7b0cb
+_Models = dict[str, NoveltyClassifier]
+
+
+def _classifiers(model: Any, **settings: Any) -> _Models:
+    given = model if isinstance(model, list | tuple | Mapping) else [model]
+    named: _Models = {}
+    for key, one in given.items() if isinstance(given, Mapping) else ((None, x) for x in given):
+        clf = one if isinstance(one, NoveltyClassifier) else NoveltyClassifier(one, **settings)
+        make_classifier(clf.model)
+        name = model_name(clf.model) if key is None else str(key)
+        named[f"{name} {len(named) + 1}" if name in named else name] = clf
+    if not named:
+        raise InputError("The list of models is empty. Name at least one.")
+    return named
+
+# %% ../nbs/57_report.ipynb #98501a20
+def _fewest_trained_on(plan: planning.Plan, models: _Models) -> int:
+    groups = copy_groups(plan.examples.texts)
+    fewest = min(len(np.unique(groups[trial.train])) for trial in plan.trials)
+    for clf in models.values():
+        if fewest < (needed := texts_needed(clf.false_alarm_rate, clf.strict) * (1 + clf.strict)):
+            raise InputError(
+                f"A false-alarm rate of {clf.false_alarm_rate:g} needs at least {needed:,} "
+                f"distinct training texts, but one trial is left with {fewest:,}. "
+                "Add texts, or raise the rate."
+            )
+    return fewest
+
+# %% ../nbs/57_report.ipynb #dffa5a1e
+def _score(
+    models: _Models, plan: planning.Plan, seed: int, jobs: int = 1, cluster: str | None = None
+) -> pd.DataFrame:
+    data = plan.examples
+    scores = run_trials(models, data.texts, data.labels, plan.trials, [seed], None, jobs, cluster)
+    rates = {name: clf.false_alarm_rate for name, clf in models.items()}
+    scores["flagged"] = scores.p_value <= scores.setup.map(rates)
+    scores["length"] = np.array([len(text) for text in data.texts])[scores.document]
+    return scores
+
+# %% ../nbs/57_report.ipynb #c7c00001
+def _tables(
+    scores: pd.DataFrame, clf: NoveltyClassifier, fewest: int, quotes: int
+) -> dict[str, pd.DataFrame]:
+    novelty, reference = analysis.catches(scores), fewest // 4 if clf.strict else fewest
+    rates = {rate for rate in (0.01, 0.05, 0.1) if texts_needed(rate, clf.strict) <= reference}
+    return {
+        "summary": analysis.summary(scores, novelty, clf.false_alarm_rate),
+        "novelty": novelty,
+        "false_alarms": analysis.false_alarms(scores),
+        "trade_off": analysis.trade_off(scores, sorted({*rates, clf.false_alarm_rate})),
+        "classes": analysis.recalls(scores),
+        "confusions": analysis.confusions(scores),
+        "reliability": analysis.reliability(scores),
+        "automation": analysis.automation(scores),
+        "examples": analysis.cases(scores, quotes, clf.random_state or 0),
+    }
+
+# %% ../nbs/57_report.ipynb #b3c1a3d1
+def _all_tables(
+    scores: pd.DataFrame, models: _Models, plan: planning.Plan, fewest: int, quotes: int
+) -> dict[str, pd.DataFrame]:
+    each = {x: _tables(scores[scores.setup == x], clf, fewest, quotes) for x, clf in models.items()}
+    data, tables = plan.examples, {}
+    for name in next(iter(each.values())):
+        stacked = pd.concat({model: own[name] for model, own in each.items()}, names=["model"])
+        tables[name] = stacked.reset_index(level=0).reset_index(drop=True)
+    quoted = tables["examples"]
+    quoted["text"] = [data.texts[row] for row in quoted.document]
+    quoted["document"] = data.rows[quoted.document.to_numpy(int)]
+    counts = {"used": len(data.texts)} | {f"left out: {why}": n for why, n in data.left_out.items()}
+    tables["rows"] = pd.DataFrame(counts.items(), columns=["status", "rows"])
+    return tables | {"scores": scores.assign(document=data.rows[scores.document])}
+
+# %% ../nbs/57_report.ipynb #d37fc6db
+def _describe(clf: NoveltyClassifier, texts: list[str]) -> str:
+    model = make_classifier(clf.model, clf.random_state)
+    said = [" ".join(repr(model).split())]
+    if isinstance(model, KernelClassifier):
+        said += [f"{x.name} at {x.revision[:12]}" for x in choose_encoders(model.encoder, texts)]
+    return "; ".join(
+        [*said, f"false-alarm rate {clf.false_alarm_rate:g}{' (strict)' * clf.strict}"]
+    )
+
+
+def _settings(models: _Models, plan: planning.Plan, seed: int) -> dict[str, str]:
+    described = {f"Model: {x}": _describe(clf, plan.examples.texts) for x, clf in models.items()}
+    versions = {"textnovelty": __version__, "Python": platform.python_version()}
+    listed = ", ".join(f"{name} {x}" for name, x in (versions | library_versions()).items())
+    return described | {"Trials": str(len(plan.trials)), "Seed": str(seed), "Versions": listed}
+
+# %% ../nbs/57_report.ipynb #eaaf77f7
 @dataclass(repr=False, eq=False)
 class Report:
     "What `evaluate` found. It shows itself as a page in Jupyter, and prints as its verdict."
@@ -54,25 +144,36 @@ class Report:
     @property
     def verdict(self) -> str:
         "The main findings, in plain words."
-        return " ".join(_sentences(self))
+        return " ".join(self._sentences())
 
     @cached_property
     def html(self) -> str:
         "The page, as one self-contained document."
-        return _page(self)
+        whole = {"summary", "comparison", "rows", "title", "method", "settings"}
+        content = {k: x if k in whole else self._first(x) for k, x in vars(self).items()}
+        scores = content.pop("scores")
+        images, tested = charts.images(scores, self.summary.asked[0]), scores.document.nunique()
+        return page.render(**content, verdict=self._sentences(), images=images, tested=tested)
 
     def save(self, path: str | Path) -> Path:
-        "Write `report.html` into a folder, with every table beside it as CSV, and return its path."
+        "Write `report.html` and each table as CSV into a folder, all or none, and return the page."
         content = self.html.encode(errors="replace")
-        with claim_folder(path) as folder:
-            for name, table in vars(self).items():
-                if isinstance(table, pd.DataFrame):
-                    write_table(table, folder / f"{name}.csv")
-                elif table is None:  # an earlier report's would pass for ours
-                    (folder / f"{name}.csv").unlink(missing_ok=True)
-            with replacing(folder / "report.html") as file:
+        tables = {k: x for k, x in vars(self).items() if isinstance(x, pd.DataFrame | None)}
+        with replacing_files(path, ["report.html", *(f"{x}.csv" for x in tables)]) as draft:
+            for name, table in tables.items():
+                if table is not None:
+                    write_table(table, draft / f"{name}.csv")
+            with replacing(draft / "report.html") as file:
                 file.write(content)
-        return folder / "report.html"
+        return draft.parent / "report.html"
+
+    def _first(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["model" if "model" in table else "setup"] == self.summary.model[0]]
+
+    def _sentences(self) -> list[str]:
+        novelty = self._first(self.novelty)
+        said = page.verdict(self.summary.iloc[0], novelty, self.false_alarms.low[0])
+        return said if self.comparison is None else said + page.rivals(self.comparison)
 
     def __repr__(self) -> str:
         return self.verdict
@@ -80,110 +181,7 @@ class Report:
     def _repr_html_(self) -> str:
         return page.framed(self.html)
 
-# %% ../nbs/57_report.ipynb #f4d7b0cb
-def _first(report: Report, table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["model" if "model" in table else "setup"] == report.summary.model.iloc[0]]
-
-
-def _sentences(report: Report) -> list[str]:
-    first, novelty = report.summary.iloc[0], _first(report, report.novelty)
-    said = page.verdict(novelty, report.false_alarms.iloc[0], first.accuracy, first.asked)
-    return said if report.comparison is None else said + page.rivals(report.comparison)
-
-
-def _page(report: Report) -> str:
-    whole = {"summary", "comparison", "rows", "title", "method", "settings"}
-    content = {k: x if k in whole else _first(report, x) for k, x in vars(report).items()}
-    scores, rate = content.pop("scores"), report.summary.asked.iloc[0]
-    curve = analysis.trade_off(scores, np.union1d(np.linspace(0, max(0.3, rate), 61), rate))
-    images = {
-        "trade_off": charts.as_image(charts.plot_trade_off, curve, rate),
-        "scores": charts.as_image(
-            charts.plot_scores, scores[scores.novel | (scores.held_out == "")]
-        ),
-        "reliability": charts.as_image(charts.plot_reliability, content["reliability"]),
-        "automation": charts.as_image(charts.plot_automation, content["automation"]),
-    }
-    return page.render(**content, verdict=_sentences(report), images=images)
-
-# %% ../nbs/57_report.ipynb #98501a20
-def _tables(
-    scores: pd.DataFrame, clf: NoveltyClassifier, fewest: int, quotes: int
-) -> dict[str, pd.DataFrame]:
-    novelty, alarms = analysis.catches(scores), analysis.false_alarms(scores)
-    known, counted = analysis.ordinary(scores), novelty[novelty.counted.astype(bool)]
-    right, reference = analysis.is_right(known), fewest // 4 if clf.strict else fewest
-    rates = {rate for rate in (0.01, 0.05, 0.1) if texts_needed(rate, clf.strict) <= reference}
-    summary = {
-        "asked": clf.false_alarm_rate,
-        "false_alarm_rate": alarms.false_alarm_rate[0],
-        "catch_rate": counted.catch_rate.mean(),
-        "auroc": counted.auroc.mean(),
-        "accuracy": right.mean(),
-        "ece": expected_calibration_error(known.softmax_score, right),
-    }
-    return {
-        "summary": pd.DataFrame([summary]),
-        "novelty": novelty,
-        "false_alarms": alarms,
-        "trade_off": analysis.trade_off(scores, sorted({*rates, clf.false_alarm_rate})),
-        "classes": analysis.recalls(scores),
-        "confusions": analysis.confusions(scores),
-        "reliability": analysis.reliability(scores),
-        "automation": analysis.automation(scores),
-        "examples": analysis.cases(scores, quotes, clf.random_state or 0),
-    }
-
-# %% ../nbs/57_report.ipynb #dffa5a1e
-def _classifiers(model: Any, **settings: Any) -> dict[str, NoveltyClassifier]:
-    given = model if isinstance(model, list | tuple | Mapping) else [model]
-    named: dict[str, NoveltyClassifier] = {}
-    for key, one in given.items() if isinstance(given, Mapping) else ((None, x) for x in given):
-        clf = one if isinstance(one, NoveltyClassifier) else NoveltyClassifier(one, **settings)
-        make_classifier(clf.model)
-        name = model_name(clf.model) if key is None else str(key)
-        named[f"{name} {len(named) + 1}" if name in named else name] = clf
-    if not named:
-        raise InputError("The list of models is empty. Name at least one.")
-    return named
-
-
-def _fewest_trained_on(plan: planning.Plan, classifiers: dict[str, NoveltyClassifier]) -> int:
-    groups = copy_groups(plan.examples.texts)
-    fewest = min(len(np.unique(groups[trial.train])) for trial in plan.trials)
-    for clf in classifiers.values():
-        if fewest < (needed := texts_needed(clf.false_alarm_rate, clf.strict) * (1 + clf.strict)):
-            raise InputError(
-                f"A false-alarm rate of {clf.false_alarm_rate:g} needs at least {needed:,} "
-                f"distinct training texts, but one trial is left with {fewest:,}. "
-                "Add texts, or raise the rate."
-            )
-    return fewest
-
-# %% ../nbs/57_report.ipynb #c7c00001
-def _describe(clf: NoveltyClassifier, texts: list[str]) -> str:
-    model = make_classifier(clf.model, clf.random_state)
-    said = [" ".join(repr(model).split())]
-    if isinstance(model, KernelClassifier):
-        said += [f"{x.name} at {x.revision[:12]}" for x in choose_encoders(model.encoder, texts)]
-    return "; ".join(
-        [*said, f"false-alarm rate {clf.false_alarm_rate:g}{' (strict)' * clf.strict}"]
-    )
-
-
-def _settings(
-    classifiers: dict[str, NoveltyClassifier], plan: planning.Plan, seed: int
-) -> dict[str, str]:
-    models = {f"Model: {x}": _describe(clf, plan.examples.texts) for x, clf in classifiers.items()}
-    versions = {
-        "textnovelty": __version__,
-        "Python": platform.python_version(),
-        **library_versions(),
-    }
-    listed = ", ".join(f"{name} {version}" for name, version in versions.items())
-    return models | {"Trials": str(len(plan.trials)), "Seed": str(seed), "Versions": listed}
-
-# %% ../nbs/57_report.ipynb #b3c1a3d1
+# %% ../nbs/57_report.ipynb #ad066c62
 def evaluate(
     texts: Any,
     labels: Any,
@@ -197,7 +195,7 @@ def evaluate(
     test: tuple[Any, Any] | None = None,  # or test on these texts and labels, from another domain
     max_trials: int | None = None,  # trainings with classes hidden; by default set by the size
     examples: int = 5,  # texts to quote in each list of examples
-    title: str | None = None,
+    title: str | None = None,  # by default, says what was tested
     random_state: int = 0,
     jobs: int = 1,  # processes on this machine
     cluster: str | None = None,  # the address of a Dask scheduler
@@ -213,46 +211,21 @@ def evaluate(
     )
     if test is not None:
         plan = planning.plan_other_domain((texts, labels), test, max_trials, seed)
+        tested = "Your training texts, tested on your test texts"
     elif novel_texts is not None:
-        plan = planning.plan_novel_texts(
-            clean_examples(texts, labels, warn=False), novel_texts, seed
-        )
+        usable = clean_examples(texts, labels, warn=False)
+        plan = planning.plan_novel_texts(usable, novel_texts, seed)
+        tested = "Your texts, tested against your novel texts"
     else:
         usable = clean_examples(texts, labels, warn=False)
         plan = planning.plan_hidden_classes(usable, hold_out, known_share, max_trials, seed)
+        tested = "Your texts, cross-validated"
     fewest, data = _fewest_trained_on(plan, models), plan.examples
-    scores = run_trials(models, data.texts, data.labels, plan.trials, [seed], None, jobs, cluster)
-    rates = {name: clf.false_alarm_rate for name, clf in models.items()}
-    scores["flagged"] = scores.p_value <= scores.setup.map(rates)
-    scores["length"] = np.array([len(text) for text in data.texts])[scores.document]
-    each = {
-        x: _tables(scores[scores.setup == x], clf, fewest, examples) for x, clf in models.items()
-    }
-    return _report(each, scores, plan, title, _settings(models, plan, seed), seed)
-
-# %% ../nbs/57_report.ipynb #d37fc6db
-def _report(
-    each: dict[str, dict[str, pd.DataFrame]],
-    scores: pd.DataFrame,
-    plan: planning.Plan,
-    title: str | None,
-    settings: dict[str, str],
-    seed: int,
-) -> Report:
-    data, tables = plan.examples, {}
-    for name in next(iter(each.values())):
-        stacked = pd.concat({model: own[name] for model, own in each.items()}, names=["model"])
-        tables[name] = stacked.reset_index(level=0).reset_index(drop=True)
-    quoted = tables["examples"]
-    quoted["text"] = [data.texts[row] for row in quoted.document]
-    quoted["document"] = data.rows[quoted.document.to_numpy(int)]
-    counts = {"used": len(data.texts)} | {f"left out: {why}": n for why, n in data.left_out.items()}
+    scores = _score(models, plan, seed, jobs, cluster)
     return Report(
-        **tables,
-        comparison=compare(scores, seed=seed) if len(each) > 1 else None,
-        rows=pd.DataFrame(counts.items(), columns=["status", "rows"]),
-        scores=scores.assign(document=data.rows[scores.document]),
-        title=title or "Your texts",
+        **_all_tables(scores, models, plan, fewest, examples),
+        comparison=compare(scores, seed=seed) if len(models) > 1 else None,
+        title=title or tested,
         method=plan.method + data.notices()[len(data.left_out) :],
-        settings=settings,
+        settings=_settings(models, plan, seed),
     )
