@@ -10,7 +10,10 @@ website:
         contents:
           - 00_inputs.ipynb
           - 01_sheets.ipynb
+          - 01a_delimited.ipynb
+          - 01b_documents.ipynb
           - 02_formats.ipynb
+          - 02a_columns.ipynb
           - 03_data.ipynb
           - 04_writing.ipynb
           - 05_downloads.ipynb

@@ -2,12 +2,14 @@
 
 import csv
 import datetime
+import gzip
 import io
 import json
 import os
 import random
 import sys
 import tracemalloc
+import warnings
 from pathlib import Path
 
 import openpyxl
@@ -72,6 +74,8 @@ SAME = {
     "trailing.csv": as_csv(rows=[[*row, "", ""] for row in ROWS]),
     "joined.csv": as_csv(rows=ROWS[:2]) + "\ufeff" + as_csv(rows=ROWS[2:]),
     "pasted.csv": as_csv().replace(" ", "\xa0"),
+    "packed.CSV.gz": gzip.compress(as_csv(delimiter=";").encode("utf-16")),
+    "packed.jsonl.gz": gzip.compress(JSONL.encode()),
     "plain.jsonl": JSONL,
     "windows.jsonl": (JSONL + " \n").replace("\n", "\r\n").encode("utf-16"),
     "lines.json": JSONL,
@@ -99,6 +103,10 @@ REFUSED = {
     "nested.jsonl": ('{"text": {"en": "Hail"}, "label": "a"}', "row 1 .* dict"),
     "cut.jsonl": (JSONL[:-9], "line 5"),
     "late.csv": (as_csv(rows=ROWS * 7000).encode() + b"9,caf\xe9,home\n", "--encoding"),
+    "cut.csv.gz": (gzip.compress(as_csv().encode())[:-20], "Can't read"),
+    "late quote.tsv": ("text\tlabel\n" + "a\tb\n" * 1500 + '"c\td\ne"\tf\n', "--quote none"),
+    "one.eml": ("Subject: Hail\n\nIt hit my roof\n", "raw mail"),
+    "Inbox": ("From ann@example.org Mon Mar  4 09:00:00 2024\nSubject: Hail\n", "raw mail"),
     "cut.parquet": (b"PAR1", "Can't read"),
     "old.xls": (b"\xd0\xcf", "save it as .csv or .xlsx"),
     "long.csv": ("text,label\nHi,a\n" + "x" * 1_000_001 + ",b\n", "row 2 .* limit of 1,000,000"),
@@ -295,8 +303,8 @@ def test_complaints_reads_as_it_is():
     oracle = pd.read_csv(path, dtype=str, na_filter=False)
     assert texts == oracle["Consumer complaint narrative"].tolist()
     assert labels == oracle.Product.tolist() and len(texts) == 6623
-    with pytest.raises(InputError, match=r"--label.*'Product'.*'Issue'"):
-        read_texts(path)
+    with pytest.warns(DataWarning, match=r"'Product', and not from .*'Issue'"):
+        assert read_texts(path.parent) == (texts, labels)
 
 
 def test_very_long_lines_are_refused_before_many_are_read(save, monkeypatch):
@@ -319,3 +327,180 @@ def test_utf8_with_a_few_odd_accents_is_not_taken_for_windows_text(tmp_path):
     texts[0] = "Laë Nötö-Muçtüsâ"
     pd.DataFrame({"text": texts, "label": labels}).to_csv(tmp_path / "mail.csv", index=False)
     assert read_texts(tmp_path / "mail.csv")[0] == texts
+
+
+def read_noting(*arguments, **options):
+    with warnings.catch_warnings(record=True, action="always") as notices:
+        texts, labels = read_texts(*arguments, **options)
+    return texts, labels, " ".join(str(notice.message) for notice in notices)
+
+
+MAILS = [f"Hail hit roof number {n}" for n in range(8)]
+TEAMS = ["home", "car"] * 4
+
+
+def workbook(path, **tables):
+    with pd.ExcelWriter(path, engine="openpyxl") as writer:
+        for name, columns in tables.items():
+            pd.DataFrame(columns).to_excel(writer, sheet_name=name, index=False)
+    return path
+
+
+def test_a_sheet_is_never_chosen_or_dropped_silently(tmp_path):
+    legend = {"Category": TEAMS[:2], "Description": ["Mail about homes", "Mail about cars"]}
+    path = workbook(tmp_path / "a.xlsx", Data={"Email": MAILS, "Team": TEAMS}, Legend=legend)
+    with pytest.raises(InputError, match=r"--sheet.*'Data', 'Legend'"):
+        read_texts(path, label=False)
+    assert read_texts(path, sheet="data") == read_texts(path, "email") == (MAILS, TEAMS)
+    path = workbook(path, Jan={"text": MAILS, "label": TEAMS}, Feb={"Email": MAILS[:3]})
+    assert "'Jan' of a.xlsx, and not 'Feb'" in read_noting(path)[2]
+
+
+@pytest.mark.parametrize(
+    ("columns", "said"),
+    [
+        ({"description": "Inbound", "email body": MAILS}, "'email body', and not from 'descr"),
+        ({"Subject": "Hail", "Body": MAILS}, "'Body', and not from 'Subject'"),
+        ({"text": MAILS, "reply": MAILS[::-1]}, "'text', and not from 'reply'"),
+        ({"Message": MAILS}, "texts from the column 'Message'."),
+    ],
+)
+def test_the_text_column_and_its_rivals_are_named(save, columns, said):
+    path = save("a.csv", pd.DataFrame(columns | {"label": TEAMS}).to_csv(index=False))
+    texts, _, notes = read_noting(path)
+    assert texts == MAILS and said in notes
+
+
+def test_a_clean_file_is_read_without_a_note(save):
+    assert read_noting(save("a.csv", as_csv())) == (TEXTS, LABELS, "")
+
+
+def test_a_usual_name_on_canned_texts_is_a_question(save):
+    table = pd.DataFrame({"description": ["By mail", "By phone"] * 4, "Anfrage": MAILS})
+    with pytest.raises(InputError, match=r"--text.*'description', 'Anfrage'"):
+        read_texts(save("a.csv", table.to_csv(index=False)), label=False)
+
+
+def test_a_second_label_is_counted(save):
+    rows = [
+        [mail, team, "urgent" * (team == "car")] for mail, team in zip(MAILS, TEAMS, strict=True)
+    ]
+    path = save("a.csv", as_csv(["text", "Labels", "Labels"], rows))
+    _, labels, notes = read_noting(path, label="Labels")
+    assert labels == TEAMS and "'Labels', and left out 4 second values" in notes
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "请问我的账户为什么不能登录\n我想取消我的保险合同\n我的车被撞了怎么办\n",
+        "1,cancel my policy\n2,where is my card now\n3,please reset my password\n",
+        "T-1;Help\nT-2;where is my card now\nT-3;please reset my password\n",
+        "Help\nwhere is my card now\nplease reset my password\n",
+        "Help\tcard\nwhere is my card now\tcard\nplease reset my password\tlogin\n",
+    ],
+)
+def test_a_first_row_of_data_is_not_lost(save, content):
+    with pytest.raises(InputError, match="--no-header"):
+        read_texts(save("a.csv", content), label=False)
+    texts = read_texts(save("a.csv", content), label=False, header=False)[0]
+    assert len(texts) == 3 and all(
+        t in line for t, line in zip(texts, content.splitlines(), strict=True)
+    )
+
+
+@pytest.mark.parametrize(("name", "delimiter"), [("a.csv", ";"), ("a.txt", "~"), ("a", " ")])
+def test_a_file_can_be_described(save, name, delimiter):
+    path = save(name, as_csv(ROWS[0], ROWS[1:], delimiter=delimiter, quotechar="'"))
+    assert read_texts(path, "2", "3", header=False, delimiter=delimiter, quote="'") == (
+        TEXTS,
+        LABELS,
+    )
+    with pytest.raises(InputError, match="one character"):
+        read_texts(path, delimiter="::")
+
+
+def test_a_workbook_without_a_header(tmp_path):
+    pd.DataFrame(ROWS).to_excel(tmp_path / "a.xlsx", index=False, header=False)
+    assert read_texts(tmp_path / "a.xlsx", "2", "3", header=False) == (TEXTS, LABELS)
+
+
+def test_two_stray_quotes_swallow_no_rows(save):
+    path = save("a.tsv", 'text\tlabel\n"I want to cancel\ta\nfine\tb\nmy tv is 55"\tc\nok\td\n')
+    texts, labels, notes = read_noting(path)
+    assert labels == [*"abcd"] and texts[2] == 'my tv is 55"' and "--quote" in notes
+
+
+@pytest.mark.parametrize("rest", ["where is my card\nhello, I need help", "hello, I need help"])
+def test_plain_lines_are_not_cut_at_commas(save, rest):
+    content = f"Message, please call\n{rest}"
+    assert read_texts(save("a.txt", content), label=False)[0] == content.splitlines()
+
+
+def test_spellings_of_a_number_are_one_class(save):
+    _, labels, notes = read_noting(save("a.csv", "text,label\na,1.0\nb,1\nc,2.0\nd,2.10\ne,2.1\n"))
+    assert labels == ["1", "1", "2.0", "2.10", "2.1"] and "'1.0' as '1'" in notes
+
+
+def test_splits_are_not_classes_and_links_are_followed(save, tmp_path):
+    for name in ["d/train/pos/1.txt", "d/train/neg/1.txt", "d/test/pos/1.txt", "s/neg/1.txt"]:
+        save(name, "Hello")
+    with pytest.raises(InputError, match=r"splits.*such as .*train"):
+        read_texts(tmp_path / "d")
+    (tmp_path / "s/pos").symlink_to(tmp_path / "d/train/pos")
+    (tmp_path / "s/neg/loop").symlink_to(tmp_path / "s")
+    assert read_texts(tmp_path / "s")[1] == ["neg", "pos"]
+    save("s/neg/2.eml", "Subject: Hail")
+    with pytest.raises(InputError, match=r"2\.eml is raw mail"):
+        read_texts(tmp_path / "s")
+
+
+def test_a_folder_stands_for_its_only_table(save, tmp_path):
+    save("README.md", "An export"), save("a.csv", as_csv())
+    texts, _, notes = read_noting(tmp_path)
+    assert texts == TEXTS and "a.csv" in notes
+    save("b.jsonl", JSONL)
+    with pytest.raises(InputError, match=r"'a\.csv', 'b\.jsonl'"):
+        read_texts(tmp_path)
+
+
+def test_a_folder_of_parquet_parts(save, tmp_path):
+    save("x.parquet/_SUCCESS", "")
+    for n, part in enumerate([RECORDS[:2], RECORDS[2:]]):
+        pq.write_table(pa.Table.from_pylist(part), tmp_path / f"x.parquet/part-{n}.parquet")
+    assert read_texts(tmp_path / "x.parquet") == (TEXTS, LABELS)
+
+
+def test_json_values_keep_their_types_in_parquet(save, tmp_path, monkeypatch):
+    monkeypatch.setattr(formats, "CHUNK_ROWS", 1)
+    records = [
+        {"text": "a", "n": 2**60 + 1, "ok": True, "x": 1, "mixed": 1, "late": None, "huge": 2**70},
+        {"text": "b", "n": None, "ok": False, "x": 1.5, "mixed": "two", "late": 7},
+    ]
+    path = save("a.jsonl", "".join(json.dumps(record) + "\n" for record in records))
+    out = pq.read_table(copied(path, tmp_path / "a.parquet"))
+    assert out.to_pylist() == [
+        records[0] | {"mixed": "1", "huge": str(2**70)},
+        records[1] | {"huge": None},
+    ]
+    assert [str(kind) for kind in out.schema.types[1:4]] == ["int64", "bool", "double"]
+
+
+def test_json_output_is_standard(save, tmp_path):
+    path = save("a.jsonl", '{"text": "a", "x": Infinity, "y": {"z": [NaN, 1]}}\n')
+    written = copied(path, tmp_path / "b.jsonl").read_text()
+    assert written == '{"text": "a", "x": null, "y": {"z": [null, 1]}}\n'
+
+
+def test_excel_escapes_and_counts_as_excel_does(tmp_path):
+    texts = ["file_x0041_name", "_x005F_x0041_", "_x0041\x1b"]
+    write_table(pd.DataFrame({"text": texts}), tmp_path / "a.xlsx")
+    assert read_texts(tmp_path / "a.xlsx", label=False)[0] == texts
+    with pytest.raises(InputError, match="32,767"):
+        write_table(pd.DataFrame({"text": ["😀" * 20_000]}), tmp_path / "a.xlsx")
+
+
+def test_a_guarding_apostrophe_is_announced_and_read_off(tmp_path):
+    with pytest.warns(DataWarning, match="apostrophe before 1 cell "):
+        write_table(pd.DataFrame({"text": ["+44 20 7946", "-5"]}), tmp_path / "a.csv")
+    assert read_texts(tmp_path / "a.csv", label=False)[0] == ["+44 20 7946", "-5"]

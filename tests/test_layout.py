@@ -14,7 +14,7 @@ import textnovelty
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted((ROOT / "nbs").glob("*.ipynb"))
 NUMBERS = {
-    found[1]: int(path.name.split("_")[0])
+    found[1]: path.name.split("_")[0]
     for path in NOTEBOOKS
     if (found := re.search(r"#\| ?default_exp (\w+)", path.read_text(encoding="utf-8")))
 }

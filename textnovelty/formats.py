@@ -7,10 +7,10 @@ __all__ = ['CHUNK_ROWS', 'unique_names', 'read_chunks']
 
 # %% ../nbs/02_formats.ipynb #235cd2cd
 import json
-import mimetypes
+import lzma
 import re
-import warnings
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -18,16 +18,20 @@ from typing import Any
 
 import pandas as pd
 
-from .inputs import MAX_CHARACTERS, DataWarning, InputError
+from .delimited import csv_rows, even_separator, take_head
+from .documents import MAIL, folder_rows, lone_table, mail_refusal
+from .inputs import InputError
 from textnovelty.sheets import (
+    LABEL_NAMES,
     MAX_LINE,
     TEXT_NAMES,
+    Layout,
     Row,
-    csv_rows,
     excel_rows,
+    note,
     plain_name,
     read_lines,
-    take_head,
+    suffix_of,
 )
 
 # %% ../nbs/02_formats.ipynb #6331b52c
@@ -59,7 +63,7 @@ def _parse(text: str, path: Path, line: int = 1) -> Any:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
         place = f"line {line + text[: error.pos].rstrip().count(chr(10)):,} of {path}"
-        raise InputError(f"The JSON at {place} is broken ({error.msg}). Mend that line.") from error
+        raise InputError(f"The JSON at {place} is broken ({error.msg}). Fix that line.") from error
 
 
 def _document(lines: Iterable[str], path: Path) -> list[Any]:
@@ -113,79 +117,86 @@ def _fasttext_rows(lines: Iterable[str]) -> Iterator[Row]:
         labels = _FASTTEXT_LABEL.findall(line) or [""]
         yield [_FASTTEXT_LABEL.sub("", line).strip(), labels[0] if len(labels) == 1 else labels]
 
-
-def _folder_rows(folder: Path, encoding: str | None) -> Iterator[Row]:
-    yield ["file", "text", "label"]
-    names = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
-    others = []
-    for name in sorted(n for n in names if not any(part[0] == "." for part in n.parts)):
-        if not (mimetypes.guess_type(name)[0] or "text/").startswith(("text/", "message/")):
-            others.append(name)
-        elif (folder / name).stat().st_size > 4 * MAX_CHARACTERS:
-            limit = f"the limit of {MAX_CHARACTERS:,} characters for one text"
-            raise InputError(f"{folder / name} is past {limit}. Split or remove it.")
-        else:
-            text = "".join(read_lines(folder / name, encoding))
-            yield [name.as_posix(), text, name.parts[0] if len(name.parts) > 1 else ""]
-    if others:
-        notice = f"Passed over files that are not text: {len(others):,}, such as {others[0]}."
-        warnings.warn(notice, DataWarning, stacklevel=2)
-
 # %% ../nbs/02_formats.ipynb #aca3d598
-_UNREADABLE = {".xls", ".xlsb", ".ods", ".numbers", ".pdf", ".doc", ".docx", ".zip", ".gz", ".xml"}
+def _is_table(head: list[str], path: Path, named: Sequence[str], layout: Layout) -> bool:
+    if set(named) - {"text"} or layout.delimiter or layout.quote or not layout.header:
+        return True
+    cells = {plain_name(cell.strip(' "')) for cell in re.split("[,;|\t]", head[0].strip())}
+    remembered = {plain_name(name) for name in layout.remembered.values()}
+    if not cells & (TEXT_NAMES | remembered) or not (named or len(cells) > 1):
+        return False
+    prose = ", " in head[0] and any(" " in cell for cell in cells)
+    if named or cells & LABEL_NAMES or (even_separator(head) and not prose):
+        return True
+    note(f"Read each line of {path.name} as a text. If it is a table, give its --delimiter.")
+    return False
 
 
-def _parquet_chunks(path: Path) -> Iterator[pd.DataFrame]:
-    from pyarrow.parquet import ParquetFile
-
-    with ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
-        batches = file.iter_batches(CHUNK_ROWS, use_threads=False)
-        for batch in batches if file.metadata.num_rows else [file.read()]:
-            yield batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
-
-
-def _text_rows(path: Path, named: Sequence[str], encoding: str | None) -> Iterator[Row]:
-    suffix, rest = path.suffix.lower(), read_lines(path, encoding)
-    first = next(rest, "")
-    lines = chain([first] if first else [], rest)
-    cells = {plain_name(cell.strip('"')) for cell in re.split("[,;|\t]", first.strip())}
+def _text_rows(path: Path, named: Sequence[str], layout: Layout) -> Iterator[Row]:
+    suffix, rest = suffix_of(path), read_lines(path, layout.encoding)
+    head = take_head(rest)
+    lines = chain(filter(None, head), rest)
     if suffix in (".csv", ".tsv", ".tab"):
-        return csv_rows(lines, path, named)
-    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\[?\{\s*"', first):
-        return _json_rows(lines, path, encoding)
-    if _FASTTEXT_LABEL.search(first):
+        return csv_rows(lines, path, named, layout)
+    if suffix in (".json", ".jsonl", ".ndjson") or re.match(r'\[?\{\s*"', head[0]):
+        return _json_rows(lines, path, layout.encoding)
+    if re.match(r"From \S+ +\w{3} \w{3} +\d+ \d\d:\d\d", head[0]):  # how an mbox starts
+        raise mail_refusal(path)
+    if _FASTTEXT_LABEL.search(head[0]):
         return _fasttext_rows(lines)
-    if set(named) - {"text"} or (cells & TEXT_NAMES and (named or len(cells) > 1)):
-        return csv_rows(lines, path, named)
+    if _is_table(head, path, named, layout):
+        return csv_rows(lines, path, named, layout)
     return chain([["text"]], ([line.rstrip("\r\n")] for line in lines))
 
-# %% ../nbs/02_formats.ipynb #80db7c74
+# %% ../nbs/02_formats.ipynb #1d7162ce
+def _parquet_chunks(path: Path) -> Iterator[pd.DataFrame]:
+    from pyarrow.dataset import dataset
+    from pyarrow.parquet import ParquetFile
+
+    def tables(batches: Iterable[Any], schema: Any) -> Iterator[pd.DataFrame]:
+        batches = filter(len, batches)
+        for batch in chain([next(batches, schema.empty_table())], batches):
+            yield batch.to_pandas(types_mapper=pd.ArrowDtype, ignore_metadata=True)
+
+    if path.is_dir():
+        parts = dataset(path, partitioning="hive")
+        yield from tables(parts.to_batches(batch_size=CHUNK_ROWS, use_threads=False), parts.schema)
+    else:
+        with ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
+            yield from tables(file.iter_batches(CHUNK_ROWS, use_threads=False), file.schema_arrow)
+
+# %% ../nbs/02_formats.ipynb #67e0b211
+_UNREADABLE = {".xls", ".xlsb", ".ods", ".numbers", ".pdf", ".doc", ".docx", ".zip", ".tar", ".xml"}
+_BROKEN = (OSError, EOFError, ValueError, KeyError, SyntaxError, RecursionError)
+
+
 def read_chunks(
-    path: Path, named: Sequence[str] = (), encoding: str | None = None, sheet: str | None = None
+    path: Path,
+    named: Sequence[str] = (),
+    encoding: str | None = None,
+    sheet: str | None = None,
+    **options: Any,  # the other fields of `Layout`
 ) -> Iterator[pd.DataFrame]:
     "The rows of a file or folder, in order, as one table or more. `named` helps find the header."
-    suffix = path.suffix.lower()
+    layout = Layout(encoding, sheet, **options)
     try:
-        if path.is_dir():
-            yield from _chunks(_folder_rows(path, encoding))
+        if path.is_dir() and suffix_of(path) != ".parquet":
+            path = lone_table(path) or path
+        if (suffix := suffix_of(path)) == ".parquet":
+            yield from _parquet_chunks(path)
+        elif path.is_dir():
+            yield from _chunks(folder_rows(path, encoding))
         elif suffix in _UNREADABLE:
             raise InputError(f"{path} is a {suffix} file. Unpack it, or save it as .csv or .xlsx.")
-        elif suffix == ".parquet":
-            yield from _parquet_chunks(path)
+        elif suffix in MAIL:
+            raise mail_refusal(path)
         elif suffix in (".xlsx", ".xlsm"):
-            yield from _chunks(excel_rows(path, named, sheet))
+            yield from _chunks(excel_rows(path, named, layout))
         else:
-            yield from _chunks(_text_rows(path, named, encoding))
+            yield from _chunks(_text_rows(path, named, layout))
     except InputError:
         raise
     except FileNotFoundError as error:
         raise InputError(f"There is no file or folder {path}. Check the name.") from error
-    except (
-        OSError,
-        ValueError,
-        KeyError,
-        SyntaxError,
-        RecursionError,
-        zipfile.BadZipFile,
-    ) as error:
+    except (*_BROKEN, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
         raise InputError(f"Can't read {path} ({error}). Check it, or export it again.") from error

@@ -8,12 +8,17 @@ __all__ = ['Chunks', 'replacing', 'check_format', 'write_table']
 # %% ../nbs/04_writing.ipynb #38daccd2
 import codecs
 import csv
+import datetime
 import json
+import math
 import os
+import pickle
 import re
 import secrets
 import shutil
 import sys
+import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
@@ -21,11 +26,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 
-from .data import Source, cell_text
+from .columns import cell_text
+from .data import Source
+from .delimited import FORMULA
 from .inputs import InputError
-from .sheets import FORMULA, Row
+from .sheets import Row, note
 
 # %% ../nbs/04_writing.ipynb #3e189959
 @contextmanager
@@ -57,28 +65,36 @@ def _rows(chunks: Chunks) -> Iterator[Row]:
         yield from zip(*(cells.tolist() for _, cells in chunk.items()), strict=True)
 
 
-def _guarded(cell: Any) -> str:
-    text = repr(cell) if isinstance(cell, float) and cell == cell else cell_text(cell)
-    return "'" + text if isinstance(cell, str) and FORMULA.match(text) else text
-
-
 def _write_csv(chunks: Chunks, file: BinaryIO, separator: str = ",") -> None:
+    guards = 0
+
+    def guarded(cell: Any) -> str:
+        nonlocal guards
+        if isinstance(cell, str) and FORMULA.match(cell):
+            guards += 1
+            return "'" + cell
+        return repr(cell) if isinstance(cell, float) and cell == cell else cell_text(cell)
+
     writer = csv.writer(codecs.getwriter("utf-8")(file, "replace"), delimiter=separator)
-    writer.writerows(map(_guarded, row) for row in _rows(chunks))
+    writer.writerows(map(guarded, row) for row in _rows(chunks))
+    if guards:
+        note(
+            f"Put an apostrophe before {guards:,} cell{'s' * (guards > 1)} that a spreadsheet "
+            "would run as a formula. The formats .xlsx, .jsonl and .parquet need none."
+        )
 
 # %% ../nbs/04_writing.ipynb #9ecb15f2
 def _excel_cell(value: Any, sheet: Any) -> Any:
     from openpyxl.cell import cell as cells
 
-    if isinstance(value, float | bool) or (isinstance(value, int) and abs(value) < 10**15):
+    if isinstance(value, int | float) and abs(value) < (10**15 if type(value) is int else math.inf):
         return value
     if isinstance(value, cells.TIME_TYPES) and getattr(value, "tzinfo", None) is None:
         return value
     text = cell_text(value).encode(errors="replace").decode()
-    text = re.sub(
-        r"[\0-\x08\x0b-\x1f\ufffe\uffff]", lambda c: f"_x{ord(c[0]):04X}_", text
-    )  # not XML
-    if len(text) > 32_767:
+    unfit = r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})"
+    text = re.sub(unfit, lambda c: f"_x{ord(c[0]):04X}_", text)
+    if len(text.encode("utf-16-le")) // 2 > 32_767:  # Excel counts an emoji as two
         raise InputError("A text is past Excel's limit of 32,767 characters. Write .csv instead.")
     cell = cells.WriteOnlyCell(sheet, text)
     cell.data_type = "s"
@@ -97,12 +113,20 @@ def _write_excel(chunks: Chunks, file: BinaryIO) -> None:
     book.save(file)
 
 # %% ../nbs/04_writing.ipynb #3624406a
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    undefined = value is pd.NaT or (isinstance(value, float) and not math.isfinite(value))
+    return None if undefined else value
+
+
 def _json_lines(chunks: Chunks) -> Iterator[bytes]:
     rows = _rows(chunks)
     names = next(rows)
     for row in rows:
-        cells = (None if cell is not pd.NA and cell != cell else cell for cell in row)  # no NaN
-        record = {name: cell for name, cell in zip(names, cells, strict=True) if cell is not pd.NA}
+        record = {name: _finite(c) for name, c in zip(names, row, strict=True) if c is not pd.NA}
         yield json.dumps(record, ensure_ascii=False, default=str).encode(errors="backslashreplace")
 
 
@@ -114,24 +138,55 @@ def _write_json(chunks: Chunks, file: BinaryIO) -> None:
     lines = (b"," * (n > 0) + b"\n" + line for n, line in enumerate(_json_lines(chunks)))
     file.writelines(chain([b"["], lines, [b"\n]\n"]))
 
+# %% ../nbs/04_writing.ipynb #bf69ab44
+_ARROW_TYPES = {
+    frozenset({bool}): "bool",
+    frozenset({int}): "int64",
+    frozenset({int, "long"}): "int64",
+    frozenset({"long"}): "int64",
+    frozenset({float}): "float64",
+    frozenset({int, float}): "float64",
+    frozenset({datetime.datetime}): "timestamp[us]",
+}
 
+
+def _kind(cell: Any) -> Any:
+    if type(cell) is int and abs(cell) > 2**53:  # a float would round it
+        return "long" if abs(cell) < 2**63 else str
+    return type(cell)
+
+
+def _arrow_column(cells: pd.Series, kinds: set[Any]) -> Any:
+    import pyarrow as pa
+
+    if cells.dtype != object and not isinstance(cells.dtype, pd.StringDtype):
+        return pa.array(cells)
+    if alias := _ARROW_TYPES.get(frozenset(kinds)):
+        return pa.array(cells, pa.type_for_alias(alias))
+    texts = (None if pd.isna(c) is True else cell_text(c).encode(errors="replace") for c in cells)
+    return pa.array(texts, pa.string())
+
+# %% ../nbs/04_writing.ipynb #a127b531
 def _write_parquet(chunks: Chunks, file: BinaryIO) -> None:
     import pyarrow as pa
     from pyarrow.parquet import ParquetWriter
 
-    def column(cells: pd.Series) -> Any:
-        if cells.dtype != object and not isinstance(cells.dtype, pd.StringDtype):
-            return pa.array(cells)
-        texts = (
-            None if pd.isna(c) is True else cell_text(c).encode(errors="replace") for c in cells
+    kinds, count = defaultdict[Any, set[Any]](set), 0
+    with tempfile.TemporaryFile(dir=Path(file.name).parent) as spool:
+        for chunk in chunks:
+            for name in chunk.columns[chunk.dtypes == np.dtype(object)]:
+                kinds[name].update(map(_kind, chunk[name].dropna()))
+            pickle.dump(chunk, spool)
+            count += 1
+        spool.seek(0)
+        tables = (
+            pa.table({str(name): _arrow_column(c, kinds[name]) for name, c in chunk.items()})
+            for chunk in (pickle.load(spool) for _ in range(count))
         )
-        return pa.array(texts, pa.string())
-
-    tables = (pa.table({str(name): column(c) for name, c in chunk.items()}) for chunk in chunks)
-    first = next(tables)
-    with ParquetWriter(file, first.schema) as writer:
-        for table in chain([first], tables):
-            writer.write_table(table.cast(first.schema))
+        first = next(tables)
+        with ParquetWriter(file, first.schema) as writer:
+            for table in chain([first], tables):
+                writer.write_table(table.cast(first.schema))
 
 # %% ../nbs/04_writing.ipynb #98bb5948
 _WRITERS: dict[str, Callable[[Chunks, BinaryIO], None]] = {
