@@ -17,6 +17,7 @@ from scipy import optimize, special
 
 from . import gaussian
 from .points import Mix, Points, kernel
+from .related import Related
 
 # %% ../nbs/37_detector.ipynb #ea41891e
 MIXES = [(1.0, 0.3), (1.0, 0.7), (0.5, 1.0), (0.0, 1.0)]
@@ -32,7 +33,7 @@ def _spread_rows(size: int, most: int) -> np.ndarray:
     return np.linspace(0, size - 1, min(size, most)).astype(int)
 
 
-def choose_kernel(points: Points, targets: np.ndarray) -> tuple[Mix, float]:
+def choose_kernel(points: Points, targets: np.ndarray, groups: np.ndarray) -> tuple[Mix, float]:
     "The mix and the noise with the least squared error on left-out examples."
     rows = _spread_rows(len(points), 2000)
     some, wanted, relative = points[rows], targets[rows], targets[rows] @ _noise_by_class(targets)
@@ -41,7 +42,9 @@ def choose_kernel(points: Points, targets: np.ndarray) -> tuple[Mix, float]:
     @cache
     def error(mix: Mix, noise: float) -> float:
         gram = np.exp(mix[0] * meaning + mix[1] * wording)
-        return np.square(gaussian.solve(gram, wanted, noise * relative)[1] - wanted).sum()
+        return np.square(
+            gaussian.solve(gram, wanted, noise * relative, groups[rows])[1] - wanted
+        ).sum()
 
     mixes = MIXES if points.vectors.shape[1] else MIXES[-1:]
     mix = min(mixes, key=lambda mix: error(mix, NOISES[0]))
@@ -79,14 +82,19 @@ def _class_rows(codes: np.ndarray) -> list[slice]:
     return [slice(start, min(stop, start + _CLASS_ROWS)) for start, stop in pairwise(starts)]
 
 
-def _fit_distance(gram: np.ndarray, members: list[slice]) -> tuple[np.ndarray, np.ndarray]:
-    "Each class's root, end to end, and the distance of each example when it is left out."
+def _fit_distance(
+    gram: np.ndarray, members: list[slice], groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    "Each class's root, end to end, and the distance of each example without its group."
     roots, least = [], np.ones(len(gram))
     for rows in members:
         root = gaussian.inverse_root(gram[rows, rows].astype(np.float64), _CLASS_NOISE)
         roots.append(root.astype(np.float32).ravel())
         variances = gaussian.variance(root.astype(gram.dtype), gram[:, rows])
-        variances[rows] = gaussian.held_out_variance(root, _CLASS_NOISE)
+        kin = np.flatnonzero(np.isin(groups, groups[rows]))
+        variances[kin] = gaussian.held_out_variance(
+            root, gram[kin, rows], groups[kin], groups[rows]
+        )
         least = np.minimum(least, variances)
     return np.concatenate(roots), np.sqrt(least)
 
@@ -149,24 +157,25 @@ class Detector:
 def fit_detector(
     points: Points,  # sorted by class
     targets: np.ndarray,  # (points, classes), each row summing to 1
+    related: Related,
     surplus: Iterable[tuple[Points, np.ndarray]] | None = None,  # to learn from but not keep
     device: str = "cpu",
 ) -> tuple[Detector, np.ndarray, Verdict]:
-    "A trained detector, rows of `points`, and its verdict on each of those when it is left out."
+    "A trained detector, rows of `points`, and its verdict on each when its group is left out."
     points, codes = Points.from_arrays(points.arrays()), targets.argmax(axis=1)
-    mix, level = choose_kernel(points, targets)
+    mix, level = choose_kernel(points, targets, groups := related.groups)
     noise = level * _noise_by_class(targets)
     gram = kernel(points, points, mix, np.float64 if len(points) <= 3000 else np.float32)
-    roots, distance = _fit_distance(gram, _class_rows(codes))
-    fair = np.arange(len(points))
+    roots, distance = _fit_distance(gram, _class_rows(codes), groups)
+    fair = np.flatnonzero(related.counted)
     if surplus is None:
-        weights, means = gaussian.solve(gram, targets, targets @ noise, device)
+        weights, means = gaussian.solve(gram, targets, targets @ noise, groups, device)
     else:
-        rows, fair = fair[::5], fair[fair % 5 > 0]
+        rows, fair = np.arange(0, len(points), 5), fair[fair % 5 > 0]
         inducing = points[rows]
         blocks = ((kernel(more, inducing, mix), wanted, wanted @ noise) for more, wanted in surplus)
         weights, means = gaussian.solve_with_surplus(
-            gram, targets, targets @ noise, rows, blocks, device
+            gram, targets, targets @ noise, groups, rows, blocks, device
         )
     del gram
     means, targets, distance = means[fair].astype(np.float64), targets[fair], distance[fair]

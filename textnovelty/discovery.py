@@ -20,9 +20,10 @@ from scipy.spatial.distance import squareform
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.preprocessing import normalize
 
-from .inputs import InputError, as_texts, copy_groups, index_of, is_empty, progress
+from .inputs import InputError, as_texts, index_of, is_empty, progress
 from .lexical import Lexicon
 from .ngrams import count_ngrams, words
+from .related import Related
 
 # %% ../nbs/41_discovery.ipynb #4697a4c7
 def _cut(cosines: np.ndarray, least: float) -> np.ndarray:
@@ -84,7 +85,7 @@ _FILLERS = ENGLISH_STOP_WORDS | {"ve", "ll", "don", "didn", "doesn", "isn", "has
 
 def _terms(text: str) -> set[tuple[str, ...]]:
     found = words(text)
-    useful = {w for w in found if w not in _FILLERS and not re.fullmatch(r"[a-z]|\d+", w)}
+    useful = {w for w in found if w not in _FILLERS and not re.fullmatch(r"[a-z\W]|\d+", w)}
     return {(w,) for w in useful} | {pair for pair in pairwise(found) if useful.issuperset(pair)}
 
 
@@ -186,7 +187,9 @@ def find_themes(
     index, texts = index_of(texts), as_texts(texts)
     if vectors is not None and len(vectors) != len(texts):
         raise InputError(f"The lengths differ: {len(texts):,} texts and {len(vectors):,} vectors.")
-    table = pd.DataFrame({"text": pd.Series(texts, dtype=object), "copy": copy_groups(texts)})
+    table = pd.DataFrame(
+        {"text": pd.Series(texts, dtype=object), "copy": Related.of(texts).stand_ins()}
+    )
     unit = _unit_vectors(table.drop_duplicates("copy").text, vectors)
     table["theme"] = _group(unit, random_state)[table["copy"]] if texts else -1
     table.loc[np.array([is_empty(text) for text in texts], dtype=bool), "theme"] = -1

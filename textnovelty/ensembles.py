@@ -16,8 +16,9 @@ from scipy.special import log_softmax
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from .contract import as_section, section, seeded
-from .inputs import InputError, as_texts, clean_examples, progress
+from .contract import as_section, fit_examples, scores_of, section, seeded
+from .examples import Examples, clean_examples
+from .inputs import InputError, as_texts, progress
 from .sampled import SampledClassifier, Samples
 from .splits import validation_rows
 from .textcnn import TextCNNClassifier
@@ -30,21 +31,17 @@ class Wrapper(SampledClassifier):
     members_: list[Any]
     learned_: dict[str, np.ndarray]
 
-    def _fit_members(self, seeds: list[Any], texts: Any, labels: Any, validation: Any) -> None:
+    def _fit_members(self, seeds: list[Any], examples: Examples, validation: Any) -> None:
         self.members_, self.learned_ = [], {}
         template = TextCNNClassifier("B") if self.classifier is None else self.classifier
         for seed in progress(seeds, "Members"):
             member = seeded(template, seed)
             extra = {"validation": validation} if has_fit_parameter(member, "validation") else {}
-            self.members_.append(member.fit(texts, labels, **extra))
+            self.members_.append(fit_examples(member, examples, **extra))
         self.classes_ = self.members_[0].classes_
 
-    def recognises(self, texts: Any) -> np.ndarray:
-        "Whether the classifier has any basis for judging each text."
-        first, texts = self.members_[0], as_texts(texts)
-        return (
-            first.recognises(texts) if hasattr(first, "recognises") else np.ones(len(texts), bool)
-        )
+    def _sees_anything(self, texts: list[str]) -> np.ndarray:
+        return scores_of(self.members_[0], texts).recognised
 
     def get_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         "Settings for JSON and arrays for safetensors."
@@ -83,7 +80,7 @@ class Ensemble(Wrapper):
             raise InputError(f"members is {self.members}; an ensemble needs at least 2.")
         examples = clean_examples(texts, labels)
         seeds = np.random.default_rng(self.random_state).integers(2**31, size=self.members).tolist()
-        self._fit_members(seeds, examples.texts, examples.labels, validation)
+        self._fit_members(seeds, examples, validation)
         return self
 
     def samples(self, texts: list[str]) -> Iterator[Samples]:
@@ -116,13 +113,13 @@ class TemperatureScaled(Wrapper):
     def fit(self, texts: Any, labels: Any, validation: tuple[Any, Any] | None = None) -> Self:
         "Train, then choose the temperature on `validation`, or on a tenth that is set aside."
         examples = clean_examples(texts, labels)
-        texts, labels = np.array(examples.texts, dtype=object), examples.labels
         if validation is None:
-            aside = validation_rows(texts, labels, self.random_state)
-            texts, labels, validation = texts[~aside], labels[~aside], (texts[aside], labels[aside])
+            aside = validation_rows(examples.groups, examples.labels, self.random_state)
+            examples, held = examples.take(~aside), examples.take(aside)
+            validation = held.texts, held.labels
         if not len(validation[0]):
             raise InputError("A temperature needs validation texts, or a class of at least ten.")
-        self._fit_members([self.random_state], list(texts), labels, validation)
+        self._fit_members([self.random_state], examples, validation)
         probabilities = self.members_[0].predict_proba(as_texts(validation[0]))
         targets = np.array([self.classes_.tolist().index(label) for label in validation[1]])
         self.learned_ = {"temperature": np.array([best_temperature(probabilities, targets)])}

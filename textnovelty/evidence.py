@@ -14,7 +14,8 @@ import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.neighbors import NearestNeighbors
 
-from .inputs import InputError, copy_groups, is_empty
+from .inputs import InputError, is_empty
+from .related import duplicates, first_rows
 
 # %% ../nbs/45_evidence.ipynb #76ec1bbd
 @dataclass
@@ -24,17 +25,18 @@ class Archive:
     texts: list[str]
     labels: np.ndarray
     vectors: Any = None
+    kept: bool = False  # whether the user asked for the texts to be stored
     vectoriser: TfidfVectorizer | None = None
 
     @classmethod
     def of(cls, texts: list[str], labels: np.ndarray) -> Self:
-        "An archive of the first copy of each text."
-        firsts = np.unique(copy_groups(texts), return_index=True)[1]
+        "An archive of the distinct texts."
+        firsts = first_rows(duplicates(texts))
         return cls([texts[row] for row in firsts], labels[firsts])
 
     def _embed(self, classifier: Any, texts: list[str]) -> Any:
-        if hasattr(classifier, "embed"):
-            return classifier.embed(texts)
+        if (vectors := classifier.embed(texts)) is not None:
+            return vectors
         if self.vectoriser is None:
             self.vectoriser = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4)).fit(
                 self.texts

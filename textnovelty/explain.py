@@ -50,6 +50,7 @@ class Explanation:
 def explain(classifier: Any, text: str, label: Any = None) -> Explanation:
     "Explain a fitted TextCNN's prediction for a text, or its leaning towards the class `label`."
     cnn, texts = getattr(classifier, "model_", classifier), as_texts(text)
+    texts = classifier.mask_(texts) if hasattr(classifier, "mask_") else texts
     if not isinstance(cnn, TextCNNClassifier):
         raise InputError("Only a TextCNN has winning n-grams. Try `assess(texts, evidence=3)`.")
     if len(texts) != 1 or is_empty(texts[0]):
@@ -65,7 +66,7 @@ def explain(classifier: Any, text: str, label: Any = None) -> Explanation:
 
     widths = np.repeat(WIDTHS, len(features) // len(WIDTHS))
     won = pd.DataFrame({"first": winners, "width": widths, "effect": weight * features})
-    spans = token_spans(text, cnn.vocabulary_.split_characters)
+    spans = token_spans(text, **cnn.vocabulary_.rules)
     rows, by_word = [], np.zeros(len(spans))
     for (first, width), group in won[features > 0].groupby(["first", "width"]):
         inside, effect = spans[first : first + width], group["effect"].sum()  # none for filler

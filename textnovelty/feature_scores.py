@@ -17,8 +17,10 @@ from sklearn.metrics import pairwise_distances_argmin_min
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted
 
+from .contract import Scores
 from .ensembles import Wrapper
-from .inputs import InputError, as_texts, clean_examples, index_of
+from .examples import clean_examples
+from .inputs import InputError, as_texts, index_of
 from .sampled import Samples
 from .textcnn import TextCNNClassifier
 
@@ -65,7 +67,7 @@ class FeatureScored(Wrapper):
                 f"Give a TextCNNClassifier, and as novelty one of {', '.join(SCORES)}."
             )
         examples = clean_examples(texts, labels)
-        self._fit_members([self.random_state], examples.texts, examples.labels, validation)
+        self._fit_members([self.random_state], examples, validation)
         features = self.embed(examples.texts)
         known = np.random.default_rng(self.random_state).permutation(features)[:20_000]
         self.learned_ = fit_gaussians(features, examples.labels) | {"known": known}
@@ -93,10 +95,10 @@ class FeatureScored(Wrapper):
             )
         return neighbour_distance(self.embed(texts), self.learned_["known"])
 
-    def predict_with_score(self, texts: Any) -> tuple[np.ndarray, np.ndarray]:
+    def judge(self, texts: Any) -> Scores:
         "The TextCNN's probabilities, and the score that `novelty` names."
         texts = as_texts(texts)
-        return self.predict_proba(texts), self._score(self.novelty, texts)
+        return self.members_[0].judge(texts)._replace(novelty=self._score(self.novelty, texts))
 
     def uncertainty(self, texts: Any) -> pd.DataFrame:
         "The TextCNN's quantities, and the three scores."

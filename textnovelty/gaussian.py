@@ -34,19 +34,33 @@ def inverse_root(gram: np.ndarray, noise: np.ndarray | float, device: str = "cpu
     return invert(upper, overwrite_c=True)[0].T
 
 # %% ../nbs/28_gaussian.ipynb #9310289b
-def _precision(root: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->j", root, root)
+def _held_out_errors(root: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    errors = weights / np.einsum("ij,ij->j", root, root)[:, None]
+    _, firsts, groups, sizes = np.unique(groups, True, True, True)
+    shared = np.flatnonzero(sizes[groups] > 1)
+    shared = shared[np.argsort(firsts[groups[shared]], kind="stable")]
+    starts = np.flatnonzero(np.diff(groups[shared], prepend=-1))
+    cuts = starts[np.flatnonzero(np.diff(starts // 64)) + 1]
+    for rows in np.split(shared, cuts) if len(shared) else []:
+        columns = root[rows[0] :].take(rows, axis=1)  # above that they are zeros
+        block = (columns.T @ columns) * (groups[rows, None] == groups[rows])
+        errors[rows] = np.linalg.solve(block, weights[rows])
+    return errors
 
 
 def solve(
-    gram: np.ndarray, targets: np.ndarray, noise: np.ndarray, device: str = "cpu"
+    gram: np.ndarray,
+    targets: np.ndarray,
+    noise: np.ndarray,
+    groups: np.ndarray,
+    device: str = "cpu",
 ) -> tuple[np.ndarray, np.ndarray]:
-    "The weights, and each example's mean when it is left out. Overwrites `gram`."
+    "The weights, and each example's mean when its group is left out. Overwrites `gram`."
     root = inverse_root(gram, noise, device)
     weights = root.T @ (root @ targets.astype(root.dtype))
-    return weights, targets - weights / _precision(root)[:, None]
+    return weights, targets - _held_out_errors(root, weights, groups)
 
-
+# %% ../nbs/28_gaussian.ipynb #315a22bf
 def variance(root: np.ndarray, near: np.ndarray) -> np.ndarray:
     "The posterior variance of new points, from their kernel with the training points."
     left = np.ones(len(near), near.dtype)
@@ -56,9 +70,15 @@ def variance(root: np.ndarray, near: np.ndarray) -> np.ndarray:
     return np.maximum(left, 0)
 
 
-def held_out_variance(root: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
-    "The posterior variance of each training point when it is left out."
-    return np.maximum(1 / _precision(root) - noise, 0)
+def held_out_variance(
+    root: np.ndarray, near: np.ndarray, groups: np.ndarray, training_groups: np.ndarray
+) -> np.ndarray:
+    "The variance of each point when the training points of its group are left out."
+    precision = root.T @ root
+    reach = near @ precision
+    own = reach * (groups[:, None] == training_groups)
+    inverse = np.linalg.inv(precision * (training_groups[:, None] == training_groups))
+    return np.maximum(1 - (reach * near).sum(axis=1) + (own @ inverse * own).sum(axis=1), 0)
 
 # %% ../nbs/28_gaussian.ipynb #f321a01c
 Block = tuple[np.ndarray, np.ndarray, np.ndarray]  # kernel with the inducing points, targets, noise
@@ -82,6 +102,7 @@ def solve_with_surplus(
     gram: np.ndarray,
     targets: np.ndarray,
     noise: np.ndarray,
+    groups: np.ndarray,
     inducing: np.ndarray,  # which of the kept examples
     surplus: Iterable[Block],  # in pieces of any size
     device: str = "cpu",
@@ -95,6 +116,6 @@ def solve_with_surplus(
     for rows in blocks(len(gram), 1024):
         gram[rows] -= features[:, rows].T @ explained
     prior = features.T @ mean.astype(gram.dtype)
-    weights, held_out = solve(gram, targets - prior, noise, device)
+    weights, held_out = solve(gram, targets - prior, noise, groups, device)
     weights[inducing] += root.T @ (mean - explained @ weights)
     return weights, held_out + prior

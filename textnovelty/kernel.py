@@ -18,126 +18,60 @@ from scipy.stats import entropy
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
-from .contract import TextClassifier
+from .contract import Scores, TextClassifier
 from .detector import Detector, Verdict, fit_detector
 from .encoder import Encoder
+from .examples import Examples, clean_examples
 from .hardware import blocks, in_threads, pick_device
 from textnovelty.inputs import (
     as_texts,
-    clean_examples,
-    copy_groups,
     index_of,
     label_array,
     progress,
     slices,
 )
 from .lexical import Lexicon
-from .points import Points, Reading, choose_encoders
+from .points import Cache, Points, Reading, choose_encoders
+from .related import duplicates, first_rows
 
 # %% ../nbs/38_kernel.ipynb #2559870d
-def _merge_copies(groups: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, sparse.csr_matrix]:
-    "The first row of each group of copies, and the group's share in each class."
-    votes = sparse.csr_matrix((np.ones(len(codes), np.float32), (groups, codes)))
-    return np.unique(groups, return_index=True)[1], normalize(votes, "l1")
+def _merge_duplicates(same: np.ndarray, codes: np.ndarray) -> tuple[np.ndarray, sparse.csr_matrix]:
+    "The first row of each distinct text, and that text's share in each class."
+    votes = sparse.csr_matrix((np.ones(len(codes), np.float32), (same, codes)))
+    return first_rows(same), normalize(votes, "l1")
 
 # %% ../nbs/38_kernel.ipynb #b85b90dd
 EXACT_TEXTS = 20_000
 
 
-def _keep(codes: np.ndarray, most: int, seed: int | None) -> tuple[np.ndarray, np.ndarray]:
+def _keep(
+    codes: np.ndarray, groups: np.ndarray, most: int, seed: int | None
+) -> tuple[np.ndarray, np.ndarray]:
     "The examples to keep, sorted by class but shuffled within it, and the surplus."
-    order = np.random.default_rng(seed).permutation(len(codes))
-    rank_in_class = pd.Series(order).groupby(codes[order]).cumcount().to_numpy()
-    order = order[np.argsort(np.minimum(rank_in_class, 10), kind="stable")]
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame({"code": codes, "group": rng.permutation(groups.max() + 1)[groups]})
+    table = table.sample(frac=1, random_state=rng)
+    overflow = table.groupby("group").cumcount() >= 100
+    rank_in_class = table.groupby("code").group.rank(method="dense").clip(upper=10)
+    order = table.index.to_numpy()[np.lexsort([table.group, rank_in_class, overflow])]
     return order[:most][np.argsort(codes[order[:most]], kind="stable")], order[most:]
 
-# %% ../nbs/38_kernel.ipynb #6d7ecd5d
-def _joined(verdicts: list[Verdict]) -> Verdict:
-    return Verdict(*map(np.concatenate, zip(*verdicts, strict=True)))
-
-
-class _Scorer(TextClassifier):
-    "The way from texts to verdicts."
-
-    device: str
-    encoders_: tuple[Encoder, ...]
-    lexicon_: Lexicon
-    detector_: Detector
-    _reading: Reading | None = None  # set by `prepared`
-
-    def _read(self, texts: list[str], encoders: tuple[Encoder, ...]) -> Reading:
-        recalled = self._reading.recall(texts, encoders) if self._reading else None
-        return recalled or Reading.of(texts, encoders, self.device)
-
-    def _parts(self, texts: Any) -> Iterator[list[str]]:
-        check_is_fitted(self)
-        texts = as_texts(texts)
-        return (texts[part] for part in progress(list(slices(texts)), "Scoring", unit="batch"))
-
-    def _judge_part(self, texts: list[str]) -> Verdict:
-        rows, distinct = pd.factorize(np.array(texts, dtype=object))
-        reading, lexicon = self._read(distinct.tolist(), self.encoders_), self.lexicon_
-
-        def judge(block: slice) -> Verdict:
-            some = reading[block]
-            return self.detector_.judge(Points.of(some, lexicon), lexicon.recognises(some.counts))
-
-        verdict = _joined(in_threads(judge, blocks(len(distinct))))
-        return Verdict(*(column[rows] for column in verdict))
-
-    def _verdict(self, texts: Any) -> Verdict:
-        return _joined([self._judge_part(part) for part in self._parts(texts)])
-
-# %% ../nbs/38_kernel.ipynb #37889b0f
-class _Answers(_Scorer):
-    "What can be asked of a trained model."
-
-    def predict_with_score(self, texts: Any) -> tuple[np.ndarray, np.ndarray]:
-        "`predict_proba` and `novelty_score` in one pass."
-        verdict = self._verdict(texts)
-        return verdict.probabilities, verdict.novelty
-
-    def judge(self, texts: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        "`predict_with_score` and `recognises` in one pass."
-        verdict = self._verdict(texts)
-        return verdict.probabilities, verdict.novelty, verdict.distance < 1
-
-    def uncertainty(self, texts: Any) -> pd.DataFrame:
-        "The softmax score and entropy, and the two parts of the novelty score."
-        probabilities, support, distance, _ = self._verdict(texts)
-        table = {
-            "softmax_score": probabilities.max(axis=1),
-            "entropy": entropy(probabilities, base=2, axis=1),
-        }
-        return pd.DataFrame(table | {"support": support, "distance": distance}, index_of(texts))
-
-    def _embed(self, texts: list[str]) -> np.ndarray:
-        if self.detector_.mix[0]:
-            return self._read(texts, self.encoders_).vectors
-        return self.lexicon_.project(self._read(texts, ()).counts, 2048).toarray()
-
-    def embed(self, texts: Any) -> np.ndarray:
-        "Unit vectors: the encoder's, or a short lexical sketch if the model does without it."
-        return np.concatenate([self._embed(part) for part in self._parts(texts)])
-
-    def recognises(self, texts: Any) -> np.ndarray:
-        "False for texts with next to nothing in common with training, such as keyboard mash."
-        counts = (self._read(part, ()).counts for part in self._parts(texts))
-        return np.concatenate([self.lexicon_.recognises(part) for part in counts])
-
 # %% ../nbs/38_kernel.ipynb #a7af92d1
-def _fit(model: Any, texts: Any, labels: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    examples = clean_examples(texts, labels)
+def _fit(model: Any, examples: Examples) -> tuple[np.ndarray, Verdict]:
+    "Train, and return the rows that count, with the verdict on each when its group is left out."
     classes, codes = np.unique(examples.labels, return_inverse=True)
-    groups = copy_groups(examples.texts)
-    first, targets = _merge_copies(groups, codes)
-    kept, surplus = _keep(np.ravel(targets.argmax(axis=1)), EXACT_TEXTS, model.random_state)
+    first, targets = _merge_duplicates(duplicates(examples.texts), codes)
+    related, usual = examples.related[first], np.ravel(targets.argmax(axis=1))
+    kept, surplus = _keep(usual, related.groups, EXACT_TEXTS, model.random_state)
     on_cpu = model.device == "cpu" or (model.device == "auto" and len(kept) <= 10_000)
     device = "cpu" if on_cpu else pick_device(model.device)
     encoders = choose_encoders(model.encoder, examples.texts)
     reading = model._read([examples.texts[row] for row in first[kept]], encoders)
     lexicon = Lexicon.fit(reading.counts)
     points = Points.of(reading, lexicon)
+    import os
+
+    shared = Points.of(reading, lexicon, int(os.environ.get("LEAST", 2)))
     del reading  # the solve needs the memory
 
     def stream() -> Iterator[tuple[Points, np.ndarray]]:
@@ -147,16 +81,55 @@ def _fit(model: Any, texts: Any, labels: Any) -> tuple[np.ndarray, np.ndarray, n
             yield more, targets[surplus[part]].toarray()
 
     others = stream() if len(surplus) else None
-    detector, fair, verdict = fit_detector(points, targets[kept].toarray(), others, device)
+    detector, fair, verdict = fit_detector(
+        shared, targets[kept].toarray(), related[kept], others, device
+    )
+    detector.points = Points.from_arrays(points.arrays())
     model.classes_, model.encoders_ = classes, encoders
     model.lexicon_, model.detector_ = lexicon, detector
-    place = pd.Index(kept[fair]).get_indexer(groups)
-    rows = np.flatnonzero(place >= 0)
-    return examples.rows[rows], verdict.probabilities[place[rows]], verdict.novelty[place[rows]]
+    order = np.argsort(rows := first[kept[fair]])
+    return rows[order], _rows(verdict, order)
 
-# %% ../nbs/38_kernel.ipynb #8892f9ab
-class KernelClassifier(_Answers):
+
+def _rows(verdict: Verdict, rows: Any) -> Verdict:
+    return Verdict(*(column[rows] for column in verdict))
+
+# %% ../nbs/38_kernel.ipynb #6d7ecd5d
+def _joined(verdicts: list[Verdict]) -> Verdict:
+    return Verdict(*map(np.concatenate, zip(*verdicts, strict=True)))
+
+
+def _judge_part(model: Any, texts: list[str]) -> Verdict:
+    row_of = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+    reading, lexicon = (
+        model._read(list(row_of), model.encoders_, model.lexicon_.table),
+        model.lexicon_,
+    )
+
+    def judge(block: slice) -> Verdict:
+        some = reading[block]
+        return model.detector_.judge(Points.of(some, lexicon), lexicon.recognises(some.counts))
+
+    return _rows(_joined(in_threads(judge, blocks(len(row_of)))), [row_of[text] for text in texts])
+
+
+def _parts(model: Any, texts: Any) -> Iterator[list[str]]:
+    check_is_fitted(model)
+    texts = as_texts(texts)
+    return (texts[part] for part in progress(list(slices(texts)), "Scoring", unit="batch"))
+
+
+def _verdict(model: Any, texts: Any) -> Verdict:
+    return _joined([_judge_part(model, part) for part in _parts(model, texts)])
+
+# %% ../nbs/38_kernel.ipynb #37889b0f
+class KernelClassifier(TextClassifier):
     "A Gaussian process on sentence vectors and lexical features."
+
+    encoders_: tuple[Encoder, ...]
+    lexicon_: Lexicon
+    detector_: Detector
+    _cache: Cache | None = None  # set by `prepared`
 
     def __init__(
         self,
@@ -166,25 +139,55 @@ class KernelClassifier(_Answers):
     ) -> None:
         self.encoder, self.device, self.random_state = encoder, device, random_state
 
-    def __sklearn_clone__(self) -> Self:
-        twin = super().__sklearn_clone__()
-        twin._reading = self._reading
-        return twin
+    def fit(self, texts: Any, labels: Any, groups: Any = None) -> Self:
+        "Train. `encoders_` then records which encoders were chosen, and at which revision."
+        _fit(self, clean_examples(texts, labels, groups=groups))
+        return self
+
+    def fit_held_out(
+        self, texts: Any, labels: Any, groups: Any = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        "Train, and return rows, with their probabilities and novelty when their group is left out."
+        rows, verdict = _fit(self, examples := clean_examples(texts, labels, groups=groups))
+        return examples.rows[rows], verdict.probabilities, verdict.novelty
+
+    def judge(self, texts: Any) -> Scores:
+        "Probabilities, novelty scores (about 0 for an ordinary text), and which texts are recognised."
+        verdict = _verdict(self, texts)
+        return Scores(verdict.probabilities, verdict.novelty, verdict.distance < 1)
+
+    def uncertainty(self, texts: Any) -> pd.DataFrame:
+        "The softmax score and entropy, and the two parts of the novelty score."
+        odds, support, distance, _ = _verdict(self, texts)
+        table = {"softmax_score": odds.max(axis=1), "entropy": entropy(odds, base=2, axis=1)}
+        return pd.DataFrame(table | {"support": support, "distance": distance}, index_of(texts))
+
+    def embed(self, texts: Any) -> np.ndarray:
+        "Unit vectors: the encoder's, or a short lexical sketch if the model does without it."
+        parts, lexicon = _parts(self, texts), self.lexicon_
+        if self.detector_.mix[0]:
+            return np.concatenate([self._read(part, self.encoders_).vectors for part in parts])
+        counts = (self._read(part, (), lexicon.table).counts for part in parts)
+        return np.concatenate([lexicon.project(part, 2048).toarray() for part in counts])
 
     def prepared(self, texts: Any) -> Self:
         "An unfitted clone that has read these texts already, as will have its own clones."
         distinct, twin = list(dict.fromkeys(as_texts(texts))), self.__sklearn_clone__()
-        twin._reading = self._read(distinct, choose_encoders(self.encoder, distinct))
+        encoders = choose_encoders(self.encoder, distinct)
+        twin._cache = Cache(distinct, encoders, self._read(distinct, encoders))
         return twin
 
-    def fit(self, texts: Any, labels: Any) -> Self:
-        "Train. `encoders_` then records which encoders were chosen, and at which revision."
-        self.fit_held_out(texts, labels)
-        return self
+    def _read(
+        self, texts: list[str], encoders: tuple[Encoder, ...], table: str = "symbols"
+    ) -> Reading:
+        if self._cache and self._cache.encoders == encoders:
+            return self._cache.read(texts, self.device)
+        return Reading.of(texts, encoders, self.device, table)
 
-    def fit_held_out(self, texts: Any, labels: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        "Train, and return rows, with their probabilities and novelty when they are left out."
-        return _fit(self, texts, labels)
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        twin._cache = self._cache
+        return twin
 
     def get_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         "Settings for JSON and arrays for safetensors. Neither holds a text or a word."

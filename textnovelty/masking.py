@@ -17,6 +17,8 @@ from typing import Self
 
 import numpy as np
 
+from .inputs import EMOJI, has_letter_or_digit, is_empty
+
 # %% ../nbs/17_masking.ipynb #42fef037
 _LATIN = r"A-Za-z\dÀ-ɏ"
 _GROUP = r"(?=[A-Za-z]*+\d)[A-Za-z\d]++"
@@ -52,9 +54,7 @@ def shapes(texts: Sequence[str]) -> list[str]:
     return [_replace(text, _shape) for text in texts]
 
 # %% ../nbs/17_masking.ipynb #e4d857ad
-_EMOJI = re.compile(
-    "([\u2600-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff])(?:\\1|[\ufe0f\U0001f3fb-\U0001f3ff])*+"
-)
+_EMOJI = re.compile(f"({EMOJI})(?:\\1|[\ufe0f\U0001f3fb-\U0001f3ff])*+")
 
 
 def name_emoji(text: str) -> str:
@@ -72,7 +72,7 @@ def _key(identifier: str) -> int:
 class Mask:
     "Replaces every identifier by its shape, except those that were common in training."
 
-    common: np.ndarray  # their hashes
+    common: np.ndarray | None = None  # their hashes; None for a format 1 model, which masks nothing
 
     @classmethod
     def fit(cls, texts: Sequence[str], groups: np.ndarray) -> Self:
@@ -86,11 +86,21 @@ class Mask:
 
     @cached_property
     def _kept(self) -> frozenset[int]:
-        return frozenset(self.common.tolist())
+        return frozenset(() if self.common is None else self.common.tolist())
 
     def _mask(self, found: re.Match[str]) -> str:
         return found[0] if _key(found[0]) in self._kept else _shape(found)
 
     def __call__(self, texts: Sequence[str]) -> list[str]:
         "The texts as a model reads them."
+        if self.common is None:
+            return ["" if self.is_empty(text) else text for text in texts]
         return [name_emoji(_replace(text, self._mask)) for text in texts]
+
+    def is_empty(self, text: str) -> bool:
+        "Whether the model can read nothing in a text."
+        return not has_letter_or_digit(text) if self.common is None else is_empty(text)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        "The fields, for saving."
+        return {} if self.common is None else {"common": self.common}

@@ -40,7 +40,13 @@ def make_classifier(model: Any = None, random_state: int | None = 0) -> Any:
             f"The model must be a name ({', '.join(MODEL_NAMES)}) or a scikit-learn classifier "
             f"of raw texts that has predict_proba; this {type(model).__name__} is neither."
         )
-    return clone(model)
+    fresh = clone(model)
+    if any(hasattr(part, "classes_") for part in [fresh, *fresh.get_params().values()]):
+        raise InputError(
+            f"This {type(model).__name__} is frozen, so no text can be held out from it and the "
+            "false-alarm rate would not hold. Give the classifier itself, to be trained here."
+        )
+    return fresh
 
 
 def model_name(model: Any) -> str:

@@ -6,9 +6,8 @@
 __all__ = ['NoveltyClassifier', 'load']
 
 # %% ../nbs/46_novelty.ipynb #07658c3b
-import warnings
+import copy
 from collections.abc import Iterable, Mapping
-from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,20 +17,27 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from . import conformal, storage
-from .calibration import Offsets, check_traffic, fit_held_out, set_aside, strict_share
-from .contract import TextClassifier, as_section, section
+from textnovelty.calibration import (
+    Offsets,
+    check_groups,
+    check_traffic,
+    fit_held_out,
+    reference_texts,
+    strict_share,
+)
+from .contract import SCORING, Scores, TextClassifier, as_section, scores_of, section
 from .evidence import Archive
+from .examples import Examples, clean_examples
 from textnovelty.inputs import (
-    DataWarning,
     InputError,
     as_texts,
-    clean_examples,
-    copy_groups,
     index_of,
     is_empty,
 )
+from .masking import Mask
 from .models import make_classifier
-from .scoring import judge
+from .related import Related
+from .splits import set_aside
 
 # %% ../nbs/46_novelty.ipynb #f0c2ab78
 _BATCH = 20_000  # texts scored at once, which bounds a pipeline's memory
@@ -41,42 +47,108 @@ def _lengths(texts: list[str]) -> np.ndarray:
     return np.array([len(text.strip()) for text in texts])
 
 
-class _Scorer(TextClassifier):
-    "A fitted model, and its scores on the common scale."
+def _judge(router: Any, texts: list[str]) -> Scores:
+    probabilities = np.empty((len(texts), len(router.classes_)))
+    scores, recognised = np.empty(len(texts)), np.empty(len(texts), dtype=bool)
+    for start in range(0, len(texts), _BATCH):
+        masked = router.mask_(texts[at := slice(start, start + _BATCH)])
+        probabilities[at], raw, recognised[at] = scores_of(router.model_, masked)
+        scores[at] = router.offsets_.adjust(raw, probabilities[at].argmax(1), _lengths(masked))
+    probabilities[~recognised] = 1 / len(router.classes_)
+    scores[~recognised] = router.reference_[-1] + 1
+    return Scores(probabilities, scores, recognised)
+
+# %% ../nbs/46_novelty.ipynb #531065d7
+def _check_novel_label(novel_label: Any, classes: Iterable[Any]) -> None:
+    for label in classes:
+        if label == novel_label or str(label).casefold() == str(novel_label).strip().casefold():
+            raise InputError(
+                f"The class {label!r} is spelled like novel_label. Rename one or the other."
+            )
+
+# %% ../nbs/46_novelty.ipynb #191c269d
+def _train(router: Any, examples: Examples) -> None:
+    model, mask = (
+        make_classifier(router.model, router.random_state),
+        Mask.fit(examples.texts, examples.groups),
+    )
+    masked = examples.reworded(mask(examples.texts))
+    held = fit_held_out(model, masked, router.random_state)
+    router.model_, router.mask_, router.classes_ = model, mask, np.asarray(model.classes_)
+    classes, lengths = pd.Index(router.classes_).get_indexer(held.predicted), _lengths(masked.texts)
+    router.offsets_, scores = Offsets.fit(
+        held.scores, classes, lengths[held.rows], len(router.classes_)
+    )
+    router.reference_ = router.training_reference_ = np.sort(scores)
+    router.untouched_, router.archive_ = False, Archive.of(examples.texts, examples.labels)
+
+# %% ../nbs/46_novelty.ipynb #cf14a4a8
+def _train_with_split(router: Any, examples: Examples) -> None:
+    count = strict_share(len(np.unique(examples.groups)), router.false_alarm_rate)
+    out = set_aside(examples.groups, examples.labels, count, router.random_state)
+    aside = examples.take(out)
+    texts = [aside.texts[row] for row in aside.related.independent()]
+    conformal.check_enough(len(texts), router.false_alarm_rate, router.strict)
+    _train(router, examples.take(~out))
+    router.reference_ = router.training_reference_ = np.sort(scores_of(router, texts).novelty)
+    router.untouched_ = True
+
+# %% ../nbs/46_novelty.ipynb #1e5f44f1
+class NoveltyClassifier(TextClassifier):
+    "Routes texts to known classes, and flags those that belong to none."
 
     model_: Any
+    mask_: Mask
     offsets_: Offsets
     reference_: np.ndarray
-
-    def predict_with_score(self, texts: Any) -> tuple[np.ndarray, np.ndarray]:
-        "Class probabilities, and the model's novelty scores adjusted for class and length."
-        check_is_fitted(self)
-        texts = as_texts(texts)
-        probabilities = np.empty((len(texts), len(self.classes_)))
-        scores, recognised = np.empty(len(texts)), np.empty(len(texts), dtype=bool)
-        for start in range(0, len(texts), _BATCH):
-            at = slice(start, start + _BATCH)
-            probabilities[at], raw, recognised[at] = judge(self.model_, texts[at])
-            best = probabilities[at].argmax(axis=1)
-            scores[at] = self.offsets_.adjust(raw, best, _lengths(texts[at]))
-        probabilities[~recognised] = 1 / len(self.classes_)
-        scores[~recognised] = self.reference_[-1] + 1
-        return probabilities, scores
-
-    def embed(self, texts: Any) -> np.ndarray | None:
-        "The model's unit vector for each text, if it has such vectors."
-        check_is_fitted(self)
-        return self.model_.embed(as_texts(texts)) if hasattr(self.model_, "embed") else None
-
-# %% ../nbs/46_novelty.ipynb #45eeacd9
-class _Decider(_Scorer):
-    "Scores turned into decisions."
-
-    false_alarm_rate: float
-    novel_label: Any
-    strict: bool
+    training_reference_: np.ndarray
     untouched_: bool  # whether the reference is a sample that nothing was learned from
     archive_: Archive | None
+    columns_: dict[str, str]  # of the file that the command line trained it on
+
+    def __init__(
+        self,
+        model: Any = None,  # None for the default, a name such as "lexical", or any classifier
+        false_alarm_rate: float = 0.05,  # the share of known texts that may be flagged
+        novel_label: Any = "<novel>",  # what `predict` calls a flagged text
+        random_state: int | None = 0,
+        strict: bool = False,  # hold the rate with 95% confidence, not just on average
+    ):
+        self.model, self.false_alarm_rate, self.novel_label = model, false_alarm_rate, novel_label
+        self.random_state, self.strict = random_state, strict
+
+    def fit(self, texts: Any, labels: Any, groups: Any = None) -> Self:
+        "Train on texts of known classes, and calibrate. `groups` holds thread or customer ids."
+        examples, self.columns_ = clean_examples(texts, labels, groups=groups), {}
+        _check_novel_label(self.novel_label, set(examples.labels.tolist()))
+        own_score = any(
+            getattr(type(self), x) is not getattr(NoveltyClassifier, x) for x in SCORING
+        )
+        if self.strict or own_score:
+            _train_with_split(self, examples)
+        else:
+            conformal.check_enough(examples.related.counted.sum(), self.false_alarm_rate)
+            check_groups(examples)
+            _train(self, examples)
+        return self
+
+    def calibrate(
+        self, known_texts: Any, force: bool = False, labels: Any = None, groups: Any = None
+    ) -> Self:
+        "Reset the p-values from reviewed texts of known classes, without training."
+        check_is_fitted(self)
+        texts = reference_texts(known_texts, labels, groups, self.classes_, self.strict)
+        conformal.check_enough(len(texts), self.false_alarm_rate, self.strict)
+        scores = scores_of(self, texts).novelty
+        if not force:
+            check_traffic(scores, self.training_reference_)
+        self.reference_, self.untouched_ = np.sort(scores), True
+        return self
+
+    def judge(self, texts: Any) -> Scores:
+        "Class probabilities, novelty scores adjusted for class and length, and what is recognised."
+        check_is_fitted(self)
+        return _judge(self, as_texts(texts))
 
     def p_values(self, scores: np.ndarray) -> np.ndarray:
         "The p-value of each `novelty_score`: the lowest false-alarm rate that would flag it."
@@ -96,10 +168,10 @@ class _Decider(_Scorer):
             raise InputError(
                 "Evidence needs the training texts: save with keep_texts (--keep-texts)."
             )
-        probabilities, scores = self.predict_with_score(texts)
+        probabilities, scores, _ = scores_of(self, texts)
         best, confidence, p = probabilities.argmax(1), probabilities.max(1), self.p_values(scores)
         probabilities[np.arange(len(best)), best] = -1  # what is left holds the runner-up
-        flagged, empty = p <= self.false_alarm_rate, [is_empty(text) for text in texts]
+        flagged, empty = p <= self.false_alarm_rate, [self.mask_.is_empty(text) for text in texts]
         columns = {
             "label": self.classes_[best],
             "confidence": confidence,
@@ -111,7 +183,7 @@ class _Decider(_Scorer):
         }
         table = pd.DataFrame(columns)
         if evidence and self.archive_:
-            table = table.join(self.archive_.nearest(self.model_, texts, evidence))
+            table = table.join(self.archive_.nearest(self, texts, evidence))
         return table if index is None else table.set_axis(index)
 
     def predict(self, texts: Any) -> np.ndarray:
@@ -135,63 +207,11 @@ class _Decider(_Scorer):
         known, novel, empty = (int(counts.get(x, 0)) for x in ("known", "novel", "empty"))
         return conformal.summarise(known, novel, empty, self.false_alarm_rate, len(self.reference_))
 
-# %% ../nbs/46_novelty.ipynb #531065d7
-def _check_novel_label(novel_label: Any, classes: Iterable[Any]) -> None:
-    for label in classes:
-        if label == novel_label or str(label).casefold() == str(novel_label).strip().casefold():
-            raise InputError(
-                f"The class {label!r} is spelled like novel_label. Rename one or the other."
-            )
-
-# %% ../nbs/46_novelty.ipynb #191c269d
-class NoveltyClassifier(_Decider):
-    "Routes texts to known classes, and flags those that belong to none."
-
-    def __init__(
-        self,
-        model: Any = None,  # None for the default, a name such as "lexical", or any classifier
-        false_alarm_rate: float = 0.05,  # the share of known texts that may be flagged
-        novel_label: Any = "<novel>",  # what `predict` calls a flagged text
-        random_state: int | None = 0,
-        strict: bool = False,  # hold the rate with 95% confidence, not just on average
-    ):
-        self.model, self.false_alarm_rate, self.novel_label = model, false_alarm_rate, novel_label
-        self.random_state, self.strict = random_state, strict
-
-    def fit(self, texts: Any, labels: Any) -> Self:
-        "Train on texts of known classes, and calibrate the p-values."
-        examples = clean_examples(texts, labels)
-        texts, labels, aside = examples.texts, examples.labels, []
-        _check_novel_label(self.novel_label, set(labels.tolist()))
-        distinct, rate = int(copy_groups(texts).max()) + 1, self.false_alarm_rate
-        if self.strict:
-            out = set_aside(texts, labels, strict_share(distinct, rate), self.random_state)
-            aside = Archive.of(list(compress(texts, out)), labels[out]).texts
-            texts, labels = list(compress(texts, ~out)), labels[~out]
-        conformal.check_enough(len(aside) if self.strict else distinct, rate, self.strict)
-        model = make_classifier(self.model, self.random_state)
-        held = fit_held_out(model, texts, labels, self.random_state)
-        self.model_, self.classes_ = model, np.asarray(model.classes_)
-        classes = pd.Index(self.classes_).get_indexer(held.predicted)
-        lengths = _lengths(texts)[held.rows]
-        self.offsets_, scores = Offsets.fit(held.scores, classes, lengths, len(self.classes_))
-        self.reference_ = self.training_reference_ = np.sort(scores)
-        self.untouched_, self.archive_ = False, Archive.of(texts, labels)
-        return self.calibrate(aside, force=True) if self.strict else self
-
-    def calibrate(self, known_texts: Any, force: bool = False) -> Self:
-        "Reset the p-values from reviewed texts that are all of known classes, without training."
-        given = as_texts(known_texts)
-        texts = [text for text in given if not is_empty(text)]
-        conformal.check_enough(len(texts), self.false_alarm_rate, self.strict)
-        scores = self.novelty_score(texts)
-        if not force:
-            check_traffic(scores, self.training_reference_)
-        if len(texts) < len(given):
-            message = f"Left out {len(given) - len(texts):,} of the rows, which have no text."
-            warnings.warn(message, DataWarning, stacklevel=2)
-        self.reference_, self.untouched_ = np.sort(scores), True
-        return self
+    def embed(self, texts: Any) -> np.ndarray | None:
+        "The model's unit vector for each text, if it has such vectors."
+        check_is_fitted(self)
+        masked = self.mask_(as_texts(texts))
+        return self.model_.embed(masked) if hasattr(self.model_, "embed") else None
 
     def discover(self, texts: Any) -> Any:
         "Group the texts that are flagged as novel into candidate classes."
@@ -208,15 +228,29 @@ class NoveltyClassifier(_Decider):
 
     def prepared(self, texts: Any) -> Self:
         "An unfitted copy that has done, for these texts, the work that needs no labels."
-        model = make_classifier(self.model, self.random_state)
-        return clone(self).set_params(
-            model=model.prepared(texts) if hasattr(model, "prepared") else model
-        )
+        model, texts = make_classifier(self.model, self.random_state), as_texts(texts)
+        if hasattr(model, "prepared"):
+            model = model.prepared(Mask.fit(texts, Related.of(texts).groups)(texts))
+        return clone(self).set_params(model=model)
 
     def save(self, path: str | Path, keep_texts: bool = False) -> Path:
         "Write a folder that `load` reads. It holds the training texts only with `keep_texts`."
         check_is_fitted(self)
         return storage.write_model(path, _contents(self, keep_texts))
+
+    def __getstate__(self) -> dict[str, Any]:
+        "A pickle holds the training texts only if they were saved with `keep_texts`."
+        state = dict(super().__getstate__())
+        return (
+            state | {"archive_": None}
+            if state.get("archive_") and not state["archive_"].kept
+            else state
+        )
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
 # %% ../nbs/46_novelty.ipynb #68d2584b
 def _contents(clf: NoveltyClassifier, keep_texts: bool) -> storage.Contents:
@@ -225,8 +259,9 @@ def _contents(clf: NoveltyClassifier, keep_texts: bool) -> storage.Contents:
     settings |= {
         "params": clf.get_params(deep=False) | {"model": name},
         "untouched": clf.untouched_,
+        "columns": clf.columns_,
     }
-    arrays |= as_section(vars(clf.offsets_), "offsets")
+    arrays |= as_section(vars(clf.offsets_), "offsets") | as_section(clf.mask_.arrays(), "mask")
     arrays |= {"reference": clf.reference_, "training_reference": clf.training_reference_}
     if not keep_texts:
         return storage.Contents(settings, arrays)
@@ -236,7 +271,7 @@ def _contents(clf: NoveltyClassifier, keep_texts: bool) -> storage.Contents:
         )
     arrays["archive/classes"] = pd.Index(clf.classes_).get_indexer(clf.archive_.labels)
     if hasattr(clf.model_, "embed"):
-        arrays["archive/vectors"] = clf.archive_.embedded(clf.model_)
+        arrays["archive/vectors"] = clf.archive_.embedded(clf)
     return storage.Contents(settings, arrays, clf.archive_.texts)
 
 
@@ -250,7 +285,8 @@ def load(path: str | Path, device: str = "auto") -> NoveltyClassifier:
     clf.classes_, clf.offsets_ = clf.model_.classes_, Offsets(**section(arrays, "offsets"))
     clf.reference_, clf.training_reference_ = arrays["reference"], arrays["training_reference"]
     clf.untouched_, clf.archive_ = settings["untouched"], None
+    clf.mask_, clf.columns_ = Mask(**section(arrays, "mask")), settings.get("columns", {})
     if texts is not None:
         labels = clf.classes_[arrays["archive/classes"]]
-        clf.archive_ = Archive(texts, labels, arrays.get("archive/vectors"))
+        clf.archive_ = Archive(texts, labels, arrays.get("archive/vectors"), kept=True)
     return clf

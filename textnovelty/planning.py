@@ -16,15 +16,14 @@ import numpy as np
 import pandas as pd
 
 from . import splits
+from .examples import Examples, clean_examples
 from textnovelty.inputs import (
-    Examples,
     InputError,
     as_texts,
     check_lengths,
-    clean_examples,
-    copy_groups,
     is_empty,
 )
+from .related import id_numbers
 from .splits import Trial
 
 # %% ../nbs/52_planning.ipynb #4cac91e0
@@ -44,8 +43,11 @@ class Plan:
 
 
 def _firsts(examples: Examples) -> np.ndarray:
-    pairs = pd.DataFrame({"text": copy_groups(examples.texts), "label": examples.labels})
-    return ~pairs.duplicated().to_numpy()
+    "The rows that count, and one for each further label that a family of near duplicates has."
+    counted = examples.related.counted
+    pairs = pd.DataFrame({"family": examples.related.families, "label": examples.labels})
+    repeated = pairs.iloc[np.argsort(~counted, kind="stable")].duplicated().sort_index()
+    return counted | ~repeated.to_numpy()
 
 
 def _plan(examples: Examples, trials: list[Trial], method: list[str]) -> Plan:
@@ -56,12 +58,17 @@ def _plan(examples: Examples, trials: list[Trial], method: list[str]) -> Plan:
         if (keep := firsts[trial.test]).any()
     ]
     if copies := int((~firsts).sum()):
-        method = [*method, f"{copies:,} of the rows repeat an earlier text, which is tested once."]
+        method = [
+            *method,
+            f"{copies:,} of the rows repeat another text, exactly or nearly, which is tested once.",
+        ]
+    if examples.ids is not None:
+        method = [*method, "Rows of one group were never both trained on and tested."]
     return Plan(examples, once, method)
 
 
 def _folds(examples: Examples, seed: int) -> tuple[list[np.ndarray], int, str]:
-    parts = splits.random_splits(examples.texts, examples.labels, seed=seed)
+    parts = splits.fold_splits(splits.fold_numbers(examples.groups, examples.labels, seed=seed))
     used = min(budget(len(examples.texts))[0], len(parts))
     count = f"{used} of {len(parts)}" if used < len(parts) else used
     said = f"Accuracy and false alarms were measured on {count} cross-validation folds"
@@ -134,6 +141,7 @@ def plan_novel_texts(examples: Examples, novel_texts: Any, seed: int = 0) -> Pla
         examples.texts + [given[row] for row in rows],
         np.array([*examples.labels.tolist(), *[GIVEN] * len(rows)], dtype=object),
         np.concatenate([examples.rows, after + rows]),
+        None if examples.ids is None else np.r_[examples.ids, examples.ids.max() + 1 + rows],
         dict(Counter(examples.left_out) + Counter({"no text": len(given) - len(rows)})),
         examples.merged,
     )
@@ -141,24 +149,35 @@ def plan_novel_texts(examples: Examples, novel_texts: Any, seed: int = 0) -> Pla
 
 # %% ../nbs/52_planning.ipynb #795b068d
 def plan_other_domain(
-    train: tuple[Any, Any], test: tuple[Any, Any], max_trials: int | None = None, seed: int = 0
+    train: tuple[Any, Any],
+    test: tuple[Any, Any],
+    max_trials: int | None = None,
+    seed: int = 0,
+    groups: Any = None,  # ids of the training rows
 ) -> Plan:
     "Train on one pair of texts and labels, and test on another."
     sides = [(as_texts(texts), list(labels)) for texts, labels in (train, test)]
     for side in sides:
         check_lengths(*side)
-    examples = clean_examples(sides[0][0] + sides[1][0], sides[0][1] + sides[1][1], warn=False)
+    ids = (
+        None
+        if groups is None
+        else [*id_numbers(groups, len(sides[0][0])), *[None] * len(sides[1][0])]
+    )
+    examples = clean_examples(sides[0][0] + sides[1][0], sides[0][1] + sides[1][1], False, ids)
     labels, source = examples.labels, examples.rows < len(sides[0][0])
-    trial = splits.across_domains(examples.texts, labels, source)
+    trial = splits.across_domains(examples.groups, labels, source)
     if trial.novel.all():
         return _with_novel_rows(examples, ~source, seed)
     method = ["A model was trained and calibrated on the training rows, and shown the test rows."]
     if copies := int((~source).sum()) - len(trial.test):
-        method.append(f"{copies:,} of those copy a training text, and were not tested.")
+        method.append(
+            f"{copies:,} of those repeat a training text, exactly or nearly, and were not tested."
+        )
     if trial.novel.any():
         return _plan(examples, [trial], [*method, "Classes with no training rows count as new."])
     split = np.where(source, "train", np.where(np.isin(range(len(source)), trial.test), "test", ""))
-    groups = splits.class_groups(labels[trial.test], max_trials or budget(len(labels))[1], seed)
-    hiding = [splits.hide_classes(labels, split, group) for group in groups]
-    how = _describe(groups, examples).replace("all of its texts", "its test rows")
+    hidden = splits.class_groups(labels[trial.test], max_trials or budget(len(labels))[1], seed)
+    hiding = [splits.hide_classes(labels, split, group) for group in hidden]
+    how = _describe(hidden, examples).replace("all of its texts", "its test rows")
     return _plan(examples, [trial, *hiding], [*method, how])

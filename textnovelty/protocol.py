@@ -19,6 +19,7 @@ import pandas as pd
 from .inputs import InputError, as_texts, check_lengths, progress
 from .jobs import run_jobs
 from .provenance import digest, fingerprint
+from .related import id_numbers
 from .scoring import Part, fit_and_score
 from .splits import Trial
 from .writing import replacing
@@ -45,10 +46,13 @@ def _plan(
 
 # %% ../nbs/49_protocol.ipynb #08e87742
 def _task(
-    run: _Run, classifier: Any, texts: list[str], labels: np.ndarray
+    run: _Run, classifier: Any, texts: list[str], labels: np.ndarray, ids: np.ndarray | None
 ) -> partial[pd.DataFrame]:
     sides = (run.trial.train, run.trial.validation, run.trial.test)
-    train, validation, test = (Part([texts[i] for i in x], labels[x].tolist()) for x in sides)
+    train, validation, test = (
+        Part([texts[i] for i in x], labels[x].tolist(), None if ids is None else ids[x].tolist())
+        for x in sides
+    )
     setups = run.model if isinstance(run.model, tuple) else (run.model,)
     return partial(
         fit_and_score, classifier, setups, run.seed, train, validation, test, run.trial.novel
@@ -80,11 +84,13 @@ def run_trials(
     jobs: int = 1,  # processes on this machine
     cluster: str | None = None,  # the address of a Dask scheduler
     threads: bool = False,  # make the jobs threads of one process, to share a GPU
+    groups: Any = None,  # thread or customer ids, for the models that take them
 ) -> pd.DataFrame:
     "Train and score every model on every trial with every seed, and return the table of scores."
     texts, labels = as_texts(texts), pd.Series(labels, dtype=object).to_numpy()
     check_lengths(texts, labels)
-    runs = _plan(models, digest([*texts, *labels]), trials, seeds)
+    ids = None if groups is None else id_numbers(groups, len(texts))
+    runs = _plan(models, digest([*texts, *labels, *([] if ids is None else ids)]), trials, seeds)
     paths = {run.key: Path(store, f"{run.key}.parquet") for run in runs} if store else {}
     done = {key: pd.read_parquet(path) for key, path in paths.items() if path.exists()}
     waiting = [run for run in runs if run.key not in done]
@@ -93,7 +99,7 @@ def run_trials(
         for name, model in models.items()
         if any(run.model == name for run in waiting)
     }
-    tasks = {run.key: _task(run, ready[run.model], texts, labels) for run in waiting}
+    tasks = {run.key: _task(run, ready[run.model], texts, labels, ids) for run in waiting}
     for key, scores in progress(run_jobs(tasks, jobs, cluster, threads), "Runs", total=len(tasks)):
         done[key] = scores
         if store:

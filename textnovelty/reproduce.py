@@ -55,7 +55,9 @@ def study(
         hide_classes(corpus["label"], corpus["split"], hidden) for hidden in ([], [HELD_OUT[name]])
     ]
     models = {
-        setups: TextCNNClassifier(setups[0], split_characters=False, **(settings or {}))
+        setups: TextCNNClassifier(
+            setups[0], split_characters=False, read_symbols=False, **(settings or {})
+        )
         for setups in [("ND",), ("B", "MU"), ("DU", "DMU")]
     }
     scores = run_trials(models, corpus["text"], corpus["label"], trials, range(seeds), **options)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from .contract import TextClassifier
+from .contract import Scores, TextClassifier
 from .inputs import as_texts, index_of
 from .quantification import entropy, quantities
 
@@ -40,7 +40,11 @@ class SampledClassifier(TextClassifier):
         columns = {name: torch.cat([p[name] for p in parts]).cpu().numpy() for name in parts[0]}
         return pd.DataFrame(columns, index=index_of(texts), dtype=np.float64)
 
-    def predict_with_score(self, texts: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _sees_anything(self, texts: list[str]) -> np.ndarray:
+        return np.ones(len(texts), bool)
+
+    def judge(self, texts: Any) -> Scores:
         "The probabilities, and as novelty score their entropy, which the paper found best."
-        probabilities = self.predict_proba(texts)
-        return probabilities, entropy(torch.from_numpy(probabilities)).numpy()
+        probabilities = self.predict_proba(texts := as_texts(texts))
+        novelty = entropy(torch.from_numpy(probabilities)).numpy()
+        return Scores(probabilities, novelty, self._sees_anything(texts))

@@ -14,13 +14,12 @@ import pandas as pd
 import torch
 from sklearn.utils.validation import check_is_fitted
 
+from .examples import Examples, clean_examples
 from .hardware import pick_device
 from textnovelty.inputs import (
-    Examples,
     InputError,
     as_texts,
     check_lengths,
-    clean_examples,
     label_array,
     progress,
     slices,
@@ -61,6 +60,10 @@ def _checked(model: Any) -> Setup:
     return SETUPS[model.setup]
 
 
+def _token_rules(model: Any) -> dict[str, bool]:
+    return {"split_characters": model.split_characters, "read_symbols": model.read_symbols}
+
+
 def _network(model: Any, vocabulary: int, seed: int) -> TextCNN:
     regularised, heteroscedastic, _ = SETUPS[model.setup]
     rates, learned = (model.dropout, model.learn_dropout) if regularised else ((0.0, 0.0), False)
@@ -68,17 +71,72 @@ def _network(model: Any, vocabulary: int, seed: int) -> TextCNN:
     network = TextCNN(vocabulary, len(model.classes_), heteroscedastic, rates, learned, **options)
     return network.to(pick_device(model.device))
 
-# %% ../nbs/33_textcnn.ipynb #652e81ca
-class _Trained(SampledClassifier):
-    "A trained TextCNN, and what can be asked of it."
+# %% ../nbs/33_textcnn.ipynb #f904d025
+def _parts(examples: Examples, validation: Any, seed: int | None) -> list[pd.DataFrame]:
+    table = pd.DataFrame({"text": examples.texts, "label": examples.labels}, dtype=object)
+    if validation is None:
+        aside = validation_rows(examples.groups, examples.labels, seed)
+        return [table[~aside], table[aside]]
+    texts, labels = as_texts(validation[0]), list(validation[1])
+    check_lengths(texts, labels)
+    return [table, pd.DataFrame({"text": texts, "label": labels})]
 
-    device: str
-    passes: int
-    setup: str
-    trained_as_: str
-    vocabulary_: Vocabulary
-    network_: TextCNN
-    reader_: Reader
+
+def _labelled(table: pd.DataFrame, vocabulary: Vocabulary, classes: np.ndarray) -> Labelled:
+    targets = pd.Index(classes, dtype=object).get_indexer(table["label"].astype(object))
+    if (targets < 0).any():
+        unknown = table["label"].iloc[targets.argmin()]
+        raise InputError(
+            f"The validation label {unknown!r} has no training text; add it to classes."
+        )
+    return Labelled(vocabulary.encode(table["text"].tolist()), targets.astype(np.int64))
+
+# %% ../nbs/33_textcnn.ipynb #1411c67e
+class TextCNNClassifier(SampledClassifier):
+    "The TextCNN of Van Landeghem et al. (2020), in any of its five setups, on raw texts."
+
+    def __init__(
+        self,
+        setup: str = "DMU",  # ND, B, MU, DU or DMU
+        max_steps: int | None = None,  # stop after this many batches
+        device: str = "auto",  # CUDA if there is one, else the CPU
+        random_state: int | None = 0,
+        dropout: tuple[float, float] = (0.5, 0.5),  # before and after pooling
+        learn_dropout: bool = False,
+        passes: int = 10,  # of MC dropout
+        split_characters: bool = True,  # of scripts written without spaces
+        kernels: str = "auto",
+        precision: str = "auto",
+        read_symbols: bool = True,  # emoji, vowel signs, the # of C#
+    ) -> None:
+        self.setup, self.max_steps, self.device = setup, max_steps, device
+        self.random_state, self.dropout, self.learn_dropout = random_state, dropout, learn_dropout
+        self.passes, self.split_characters = passes, split_characters
+        self.kernels, self.precision, self.read_symbols = kernels, precision, read_symbols
+
+    def fit(
+        self,
+        texts: Any,
+        labels: Any,
+        validation: tuple[Any, Any] | None = None,  # texts and labels to stop by
+        classes: Sequence[Any] | None = None,  # to include classes that have no training text
+        groups: Any = None,  # thread or customer ids, kept on one side of the validation split
+    ) -> Self:
+        "Build the vocabulary and train."
+        decay = Schedule.weight_decay if _checked(self).regularised else 0.0
+        examples = clean_examples(texts, labels, groups=groups)
+        table, held = _parts(examples, validation, self.random_state)
+        others = [] if classes is None else list(classes)
+        self.classes_ = np.unique(np.array([*examples.labels, *others], examples.labels.dtype))
+        vocabulary = Vocabulary.fit(table["text"].tolist(), **_token_rules(self))
+        data, held_out = (_labelled(part, vocabulary, self.classes_) for part in (table, held))
+        seed = int(np.random.default_rng(self.random_state).integers(2**31))
+        network = _network(self, len(vocabulary), seed)
+        schedule = Schedule(weight_decay=decay, max_steps=self.max_steps)
+        self.history_ = train(network, data, held_out if len(held) else None, schedule, seed)
+        self.vocabulary_, self.network_ = vocabulary, network
+        self.reader_, self.trained_as_ = Reader(network, seed), self.setup
+        return self
 
     def documents(self, texts: Any) -> Iterator[Documents]:
         "The texts as token ids, some thousands at a time."
@@ -114,75 +172,10 @@ class _Trained(SampledClassifier):
         ]
         return torch.nn.functional.normalize(torch.cat(parts)).numpy()
 
-    def recognises(self, texts: Any) -> np.ndarray:
+    def _sees_anything(self, texts: list[str]) -> np.ndarray:
         "Whether each text has any word of the vocabulary. Without one, the network sees nothing."
         parts = (np.maximum.reduceat(d.ids, d.offsets[:-1]) > 0 for d in self.documents(texts))
         return np.concatenate(list(parts))
-
-# %% ../nbs/33_textcnn.ipynb #f904d025
-def _parts(examples: Examples, validation: Any, seed: int | None) -> list[pd.DataFrame]:
-    table = pd.DataFrame({"text": examples.texts, "label": examples.labels}, dtype=object)
-    if validation is None:
-        aside = validation_rows(examples.texts, examples.labels, seed)
-        return [table[~aside], table[aside]]
-    texts, labels = as_texts(validation[0]), list(validation[1])
-    check_lengths(texts, labels)
-    return [table, pd.DataFrame({"text": texts, "label": labels})]
-
-
-def _labelled(table: pd.DataFrame, vocabulary: Vocabulary, classes: np.ndarray) -> Labelled:
-    targets = pd.Index(classes, dtype=object).get_indexer(table["label"].astype(object))
-    if (targets < 0).any():
-        unknown = table["label"].iloc[targets.argmin()]
-        raise InputError(
-            f"The validation label {unknown!r} has no training text; add it to classes."
-        )
-    return Labelled(vocabulary.encode(table["text"].tolist()), targets.astype(np.int64))
-
-# %% ../nbs/33_textcnn.ipynb #1411c67e
-class TextCNNClassifier(_Trained):
-    "The TextCNN of Van Landeghem et al. (2020), in any of its five setups, on raw texts."
-
-    def __init__(
-        self,
-        setup: str = "DMU",  # ND, B, MU, DU or DMU
-        max_steps: int | None = None,  # stop after this many batches
-        device: str = "auto",  # CUDA if there is one, else the CPU
-        random_state: int | None = 0,
-        dropout: tuple[float, float] = (0.5, 0.5),  # before and after pooling
-        learn_dropout: bool = False,
-        passes: int = 10,  # of MC dropout
-        split_characters: bool = True,  # of scripts written without spaces
-        kernels: str = "auto",
-        precision: str = "auto",
-    ) -> None:
-        self.setup, self.max_steps, self.device = setup, max_steps, device
-        self.random_state, self.dropout, self.learn_dropout = random_state, dropout, learn_dropout
-        self.passes, self.split_characters = passes, split_characters
-        self.kernels, self.precision = kernels, precision
-
-    def fit(
-        self,
-        texts: Any,
-        labels: Any,
-        validation: tuple[Any, Any] | None = None,  # texts and labels to stop by
-        classes: Sequence[Any] | None = None,  # to include classes that have no training text
-    ) -> Self:
-        "Build the vocabulary and train."
-        decay = Schedule.weight_decay if _checked(self).regularised else 0.0
-        examples = clean_examples(texts, labels)
-        table, held = _parts(examples, validation, self.random_state)
-        others = [] if classes is None else list(classes)
-        self.classes_ = np.unique(np.array([*examples.labels, *others], examples.labels.dtype))
-        vocabulary = Vocabulary.fit(table["text"].tolist(), split_characters=self.split_characters)
-        data, held_out = (_labelled(part, vocabulary, self.classes_) for part in (table, held))
-        seed = int(np.random.default_rng(self.random_state).integers(2**31))
-        network = _network(self, len(vocabulary), seed)
-        schedule = Schedule(weight_decay=decay, max_steps=self.max_steps)
-        self.history_ = train(network, data, held_out if len(held) else None, schedule, seed)
-        self.vocabulary_, self.network_ = vocabulary, network
-        self.reader_, self.trained_as_ = Reader(network, seed), self.setup
-        return self
 
     def get_state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         "Settings for JSON and arrays for safetensors. Words are stored only as hashes."
@@ -199,10 +192,10 @@ class TextCNNClassifier(_Trained):
     @classmethod
     def from_state(cls, settings: dict[str, Any], arrays: dict[str, np.ndarray]) -> Self:
         "The fitted classifier that `get_state` described."
-        self = cls(**settings["parameters"])
+        self = cls(**{"read_symbols": False} | settings["parameters"])  # format 1 has no such key
         self.dropout = self.dropout[0], self.dropout[1]  # JSON has no tuples
         self.classes_ = label_array(settings["classes"])
-        self.vocabulary_ = Vocabulary(arrays["vocabulary"], self.split_characters)
+        self.vocabulary_ = Vocabulary(arrays["vocabulary"], **_token_rules(self))
         self.network_ = network = _network(self, len(self.vocabulary_), seed=0)
         network.load_state_dict({name: torch.tensor(arrays[name]) for name in network.state_dict()})
         self.reader_, self.trained_as_ = Reader(network, settings["seed"]), self.setup

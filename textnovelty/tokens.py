@@ -7,7 +7,6 @@ __all__ = ['MIN_LENGTH', 'token_spans', 'Documents', 'Vocabulary']
 
 # %% ../nbs/10_tokens.ipynb #6c110288
 import itertools
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -16,31 +15,24 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from .characters import UNSPACED, all_characters, marks, symbols, within
 from .hardware import code_points, compiled
 from .inputs import progress, slices
 
 # %% ../nbs/10_tokens.ipynb #8adbecd9
 _OTHER, _WORD, _SPACE, _ALONE = range(4)
-_UNSPACED = [
-    (0x0E00, 0x109F),  # Thai, Lao, Tibetan, Myanmar
-    (0x1780, 0x17FF),  # Khmer
-    (0x3040, 0x30FF),  # kana
-    (0x3400, 0x9FFF),  # Han
-    (0xF900, 0xFAFF),
-    (0xFF66, 0xFF9F),  # half-width kana
-    (0x20000, 0x323AF),
-]
 
 
 @cache
-def _kinds(split_characters: bool) -> np.ndarray:
-    characters = np.arange(sys.maxunicode + 1, dtype=np.uint32).view("U1")
+def _kinds(split_characters: bool = True, read_symbols: bool = True) -> np.ndarray:
+    characters = all_characters()
     kinds = np.full(len(characters), _OTHER, dtype=np.uint8)
     kinds[np.strings.isalnum(characters) | (characters == "_")] = _WORD
     kinds[np.strings.isspace(characters)] = _SPACE
-    for first, last in _UNSPACED if split_characters else []:
-        block = kinds[first : last + 1]
-        block[block == _WORD] = _ALONE
+    if read_symbols:
+        kinds[marks()], kinds[symbols()] = _WORD, _ALONE
+    if split_characters:
+        kinds[within(UNSPACED) & (kinds == _WORD)] = _ALONE
     return kinds
 
 # %% ../nbs/10_tokens.ipynb #a9b2105c
@@ -73,15 +65,15 @@ def _scan(
 
 
 def _scan_texts(
-    texts: Sequence[str], split_characters: bool
+    texts: Sequence[str], rules: dict[str, bool]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     codes, lengths = code_points(texts)
-    return _scan(codes, np.cumsum(lengths), _kinds(split_characters))
+    return _scan(codes, np.cumsum(lengths), _kinds(**rules))
 
 
-def token_spans(text: str, split_characters: bool = True) -> np.ndarray:
-    "Where each token of a text starts and stops."
-    return _scan_texts([text], split_characters)[1]
+def token_spans(text: str, **rules: bool) -> np.ndarray:
+    "Where each token of a text starts and stops. The rules are `split_characters` and `read_symbols`."
+    return _scan_texts([text], rules)[1]
 
 # %% ../nbs/10_tokens.ipynb #4777ba88
 MIN_LENGTH = 5
@@ -131,29 +123,29 @@ class Documents:
             yield Documents(self.ids[offsets[0] : offsets[-1]], offsets - offsets[0])
 
 # %% ../nbs/10_tokens.ipynb #6b119fd9
-def _scanned(texts: Sequence[str], split: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _scanned(
+    texts: Sequence[str], rules: dict[str, bool]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     runs = list(slices(texts, characters=250_000))
     for run in progress(runs, "Tokenising") if len(runs) > 100 else runs:
-        hashes, _, counts = _scan_texts(texts[run], split)
+        hashes, _, counts = _scan_texts(texts[run], rules)
         yield hashes, counts
 
 
 class Vocabulary:
     "Numbers the known tokens from 1, most frequent first."
 
-    def __init__(self, hashes: np.ndarray, split_characters: bool = True) -> None:
-        self.hashes, self.split_characters = hashes, split_characters
+    def __init__(self, hashes: np.ndarray, **rules: bool) -> None:
+        self.hashes, self.rules = hashes, rules
         self._index = pd.Index(hashes)
 
     @classmethod
-    def fit(cls, texts: Sequence[str], size: int = 20_000, split_characters: bool = True) -> Self:
+    def fit(cls, texts: Sequence[str], size: int = 20_000, **rules: bool) -> Self:
         "Count the tokens of `texts` and keep the `size` most frequent."
-        parts = [
-            pd.Series(h).value_counts(sort=False) for h, _ in _scanned(texts, split_characters)
-        ]
+        parts = [pd.Series(h).value_counts(sort=False) for h, _ in _scanned(texts, rules)]
         counts = pd.concat(parts).groupby(level=0).sum()
         commonest = counts.sort_values(ascending=False, kind="stable").index[:size]
-        return cls(commonest.to_numpy(np.uint64), split_characters)
+        return cls(commonest.to_numpy(np.uint64), **rules)
 
     def __len__(self) -> int:
         return len(self.hashes) + 1  # with id 0
@@ -161,7 +153,7 @@ class Vocabulary:
     def encode(self, texts: Sequence[str]) -> Documents:
         "The ids of every token of every text. Nothing is truncated."
         ids, lengths = [], []
-        for hashes, counts in _scanned(texts, self.split_characters):
+        for hashes, counts in _scanned(texts, self.rules):
             ids.append((self._index.get_indexer(hashes) + 1).astype(np.int32))
             lengths.append(counts)
         return Documents.pack(np.concatenate(ids), np.concatenate(lengths))
