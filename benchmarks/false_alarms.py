@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from textnovelty import NoveltyClassifier, load_corpus, read_texts
-from textnovelty.inputs import Examples, clean_examples, copy_groups
+from textnovelty.examples import Examples, clean_examples
 from textnovelty.protocol import run_trials
 from textnovelty.splits import cross_validation, random_splits
 
@@ -31,10 +31,10 @@ def corpora() -> Iterator[tuple[str, Examples]]:
 
 
 def measure(examples: Examples) -> pd.DataFrame:
-    "Five-fold cross-validation under ten shuffles. Each distinct text is tested once a shuffle."
+    "Five-fold cross-validation under ten shuffles. Each text that counts is tested once in each."
     texts, labels = examples.texts, examples.labels
     parts = [split for seed in SHUFFLES for split in random_splits(texts, labels, seed=seed)]
-    firsts = np.unique(copy_groups(texts), return_index=True)[1]
+    firsts = np.flatnonzero(examples.related.counted)
     trials = []
     for trial in cross_validation(labels, parts):
         test = np.intersect1d(trial.test, firsts)

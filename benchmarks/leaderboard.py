@@ -35,11 +35,14 @@ from sklearn.metrics import f1_score
 from textnovelty.corpora import known_classes, load_corpus
 from textnovelty.data import read_texts
 from textnovelty.encoder import ENGLISH, Encoder
-from textnovelty.inputs import as_texts, clean_examples
+from textnovelty.examples import clean_examples
+from textnovelty.inputs import as_texts
+from textnovelty.masking import Mask
 from textnovelty.metrics import detection_metrics, expected_calibration_error
 from textnovelty.novelty import NoveltyClassifier
 from textnovelty.points import choose_encoders
 from textnovelty.provenance import digest, fingerprint
+from textnovelty.related import Related
 from textnovelty.splits import Trial, class_groups, hide_classes, leave_classes_out, random_splits
 from textnovelty.textcnn import TextCNNClassifier
 from textnovelty.writing import replacing
@@ -130,7 +133,8 @@ def run_ours(model: str, task: Task, seed: int) -> Rows:
     size = {"default": "auto", "float32": "auto", "accurate": "large"}.get(model)
     precision = "float32" if model == "float32" else "auto"
     stores = [store(encoder, precision) for encoder in choose_encoders(size, task.train)]
-    encoding = sum(x.seconds(task.train + task.test) for x in stores)
+    mask = Mask.fit(task.train, Related.of(task.train).groups)
+    encoding = sum(x.seconds(mask(task.train + task.test)) for x in stores)
     with stored_vectors(model):
         start = time.process_time()
         fitted = classifier(model, seed).fit(task.train, task.labels)
@@ -138,7 +142,7 @@ def run_ours(model: str, task: Task, seed: int) -> Rows:
         row = {"model": model, "seconds": time.process_time() - start + encoding}
         if model != "textcnn":
             row["false_alarms"] = np.mean(fitted.p_values(novelty)[~task.novel] <= 0.05)
-            unadjusted = fitted.model_.novelty_score(task.test)
+            unadjusted = fitted.model_.novelty_score(fitted.mask_(task.test))
             row["auroc_unadjusted"] = detection_metrics(task.novel, unadjusted)["auroc"]
     predicted = fitted.classes_[probabilities.argmax(axis=1)]
     return [row | measure(task, predicted, probabilities.max(axis=1), novelty)]

@@ -21,8 +21,9 @@ import pytest
 from textnovelty import data, formats, sheets
 from textnovelty.corpora import load_sample
 from textnovelty.data import read_texts, stream_texts
+from textnovelty.examples import clean_examples
 from textnovelty.formats import read_chunks
-from textnovelty.inputs import DataWarning, InputError, clean_examples
+from textnovelty.inputs import DataWarning, InputError
 from textnovelty.writing import write_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::textnovelty.inputs.DataWarning")

@@ -29,10 +29,11 @@ from textnovelty import (
 from textnovelty.corpora import load_sample
 from textnovelty.discovery import find_themes
 from textnovelty.ensembles import Ensemble, TemperatureScaled
+from textnovelty.examples import clean_examples
 from textnovelty.explain import explain
 from textnovelty.feature_scores import FeatureScored
 from textnovelty.folders import check_folder
-from textnovelty.inputs import as_texts, clean_examples
+from textnovelty.inputs import as_texts
 from textnovelty.kernel import KernelClassifier
 from textnovelty.planning import plan_other_domain
 from textnovelty.reproduce import reproduce
@@ -54,7 +55,7 @@ MISTAKES = {
     "Label 1 is list": lambda: clean_examples(FEW[0], [["car", "home"], "home"]),
     "mix strings": lambda: clean_examples(FEW[0], ["car", 7]),
     "5,001 classes": lambda: clean_examples(["a text"] * 5001, range(5001)),
-    "one distinct text": lambda: splits.fold_numbers(*FEW),
+    "one distinct text": lambda: splits.random_splits(*FEW),
     "both to train on and to test": lambda: splits.Trial("t", "", ROWS, ROWS[:0], ROWS[:0]),
     "one `novel` flag": lambda: splits.Trial("t", "", ROWS, ROWS + 2, ROWS[:1]),
     'must be "auto"': lambda: KernelClassifier(encoder=7).fit(*FEW),

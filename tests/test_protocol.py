@@ -9,8 +9,9 @@ import pytest
 from sklearn.base import BaseEstimator
 
 from textnovelty import provenance
-from textnovelty.inputs import InputError, copy_groups
+from textnovelty.inputs import InputError
 from textnovelty.protocol import run_trials
+from textnovelty.related import Related, duplicates
 from textnovelty.splits import class_groups, fold_numbers, hide_classes
 
 TEXTS = [f"text {number}" for number in range(12)]
@@ -117,8 +118,8 @@ def test_folds_and_groups_on_random_corpora(seed):
     rng = np.random.default_rng(seed)
     labels = rng.zipf(1.5, 300).clip(max=rng.integers(3, 40)).tolist()
     texts = [f"{label} {rng.integers(60)}" for label in labels]
-    folds = pd.Series(fold_numbers(texts, labels, seed=seed))
-    assert folds.groupby(copy_groups(texts)).nunique().max() == 1
+    folds = pd.Series(fold_numbers(Related.of(texts).groups, labels, seed=seed))
+    assert folds.groupby(duplicates(texts)).nunique().max() == 1
     groups = class_groups(labels, max_trials=int(rng.integers(1, 9)), seed=seed)
     assert sorted(label for group in groups for label in group) == sorted(set(labels))
     assert all(len(set(labels)) - len(group) >= 2 for group in groups)

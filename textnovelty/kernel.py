@@ -69,9 +69,6 @@ def _fit(model: Any, examples: Examples) -> tuple[np.ndarray, Verdict]:
     reading = model._read([examples.texts[row] for row in first[kept]], encoders)
     lexicon = Lexicon.fit(reading.counts)
     points = Points.of(reading, lexicon)
-    import os
-
-    shared = Points.of(reading, lexicon, int(os.environ.get("LEAST", 2)))
     del reading  # the solve needs the memory
 
     def stream() -> Iterator[tuple[Points, np.ndarray]]:
@@ -82,9 +79,8 @@ def _fit(model: Any, examples: Examples) -> tuple[np.ndarray, Verdict]:
 
     others = stream() if len(surplus) else None
     detector, fair, verdict = fit_detector(
-        shared, targets[kept].toarray(), related[kept], others, device
+        points, targets[kept].toarray(), related[kept], others, device
     )
-    detector.points = Points.from_arrays(points.arrays())
     model.classes_, model.encoders_ = classes, encoders
     model.lexicon_, model.detector_ = lexicon, detector
     order = np.argsort(rows := first[kept[fair]])
@@ -152,7 +148,7 @@ class KernelClassifier(TextClassifier):
         return examples.rows[rows], verdict.probabilities, verdict.novelty
 
     def judge(self, texts: Any) -> Scores:
-        "Probabilities, novelty scores (about 0 for an ordinary text), and which texts are recognised."
+        "Probabilities, novelty scores (about 0 for an ordinary text), and what is recognised."
         verdict = _verdict(self, texts)
         return Scores(verdict.probabilities, verdict.novelty, verdict.distance < 1)
 

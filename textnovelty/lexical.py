@@ -55,7 +55,7 @@ def _signs() -> np.ndarray:
 
 @compiled
 def _fold(rows: Rows, signs: np.ndarray, size: int, frequency: np.ndarray, least: int) -> Rows:
-    "Rows of `size` coordinates. The buckets that are left out use up their share of a unit length."
+    "Rows of `size` coordinates. Buckets that are left out use up their share of a unit length."
     weights, buckets, starts = rows
     values, columns, ends = np.empty_like(weights), np.empty_like(buckets), np.zeros_like(starts)
     place, count = np.full(size, -1), 0
@@ -88,7 +88,7 @@ def _by_chance(frequency: np.ndarray) -> int:
 
 @compiled
 def _familiar_share(rows: Rows, frequency: np.ndarray, most: int) -> np.ndarray:
-    "The share of each row's character n-grams that occur in more than `most` training texts."
+    "The share of each row's character n-grams that more than `most` training texts have."
     _, buckets, starts = rows
     shares = np.zeros(len(starts) - 1)
     for row in range(len(shares)):
@@ -144,7 +144,7 @@ class Lexicon:
         return _by_chance(self.frequency)
 
     def recognises(self, counts: sparse.csr_matrix) -> np.ndarray:
-        "Whether enough of each text's character n-grams occur in the training texts to judge it at all."
+        "Whether training has seen enough of each text's character n-grams to judge it at all."
         return _familiar_share(as_rows(counts), self.frequency, self._chance) > self.least_share
 
     def arrays(self) -> dict[str, np.ndarray]:

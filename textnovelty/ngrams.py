@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-from .characters import KANA_AND_HAN, UNSPACED, all_characters, marks, symbols, within
 
+from .characters import KANA_AND_HAN, UNSPACED, all_characters, marks, symbols, within
 from .hardware import code_points, compiled, in_threads
 from .inputs import slices
 

@@ -32,7 +32,6 @@ from textnovelty.inputs import (
     InputError,
     as_texts,
     index_of,
-    is_empty,
 )
 from .masking import Mask
 from .models import make_classifier
@@ -249,7 +248,7 @@ class NoveltyClassifier(TextClassifier):
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = object.__new__(type(self))
-        vars(twin).update(copy.deepcopy(vars(self), memo))
+        twin.__dict__.update(copy.deepcopy(vars(self), memo))
         return twin
 
 # %% ../nbs/46_novelty.ipynb #68d2584b

@@ -166,7 +166,7 @@ def plan_other_domain(
     )
     examples = clean_examples(sides[0][0] + sides[1][0], sides[0][1] + sides[1][1], False, ids)
     labels, source = examples.labels, examples.rows < len(sides[0][0])
-    trial = splits.across_domains(examples.groups, labels, source)
+    trial = splits.across_domains(examples.related, labels, source)
     if trial.novel.all():
         return _with_novel_rows(examples, ~source, seed)
     method = ["A model was trained and calibrated on the training rows, and shown the test rows."]

@@ -89,7 +89,7 @@ class Cache:
         old, missing = self.reading[rows[rows >= 0]], np.flatnonzero(rows < 0)
         if not len(missing):
             return old
-        new = Reading.of([texts[row] for row in missing], self.encoders, device)
+        new = Reading.of([texts[row] for row in missing.tolist()], self.encoders, device)
         both = Reading(
             np.r_[old.vectors, new.vectors], sparse.vstack([old.counts, new.counts], "csr")
         )
@@ -104,9 +104,11 @@ class Points:
     sketches: sparse.csr_matrix
 
     @classmethod
-    def of(cls, reading: Reading, lexicon: Lexicon, least: int = 2) -> "Points":
+    def of(cls, reading: Reading, lexicon: Lexicon) -> "Points":
         "The texts that were read, their counts weighed by `lexicon`."
-        return cls(reading.vectors, lexicon.project(reading.counts, least=least * lexicon.private))
+        return cls(
+            reading.vectors, lexicon.project(reading.counts, least=2 if lexicon.private else 0)
+        )
 
     def __len__(self) -> int:
         return len(self.vectors)

@@ -9,7 +9,7 @@ __all__ = ['duplicates', 'first_rows', 'near_duplicates', 'id_numbers', 'Related
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -41,49 +41,50 @@ def first_rows(numbers: np.ndarray) -> np.ndarray:
     return np.unique(numbers, return_index=True)[1]
 
 # %% ../nbs/25a_related.ipynb #bf801909
-_Sets = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 _RARE, _USUAL, _BOILERPLATE = range(3)
-_T = np.array([0.55, 0.75, 0.85, 0.7])
+
+
+class _Sets(NamedTuple):
+    features: np.ndarray  # each text's in sorted order, end to end
+    starts: np.ndarray  # where each text's features start
+    frequency: np.ndarray  # for each feature, the number of texts that have it
+    weights: np.ndarray  # for each such number
+    kinds: np.ndarray  # likewise
 
 
 def _feature_sets(texts: Sequence[str]) -> _Sets:
-    "Each text's sorted features, where its features start, and their weights and kinds."
-    counts = count_words(texts)
-    frequency = np.bincount(counts.indices, minlength=BUCKETS)[counts.indices]
-    weights = np.log((1 + len(texts)) / frequency).astype(np.float32) + 0.1
-    weights[frequency == 1] /= 2  # what no other text has says little either way
-    kinds = (frequency > 20).astype(np.uint8) + (frequency > max(20, len(texts) / 20))
-    return (
-        counts.indices,
-        counts.indptr.astype(np.int64),
-        weights * np.where(frequency == 1, np.float32(-1), 1),
-        kinds,
-    )
+    counts, n = count_words(texts), np.arange(len(texts) + 1).clip(min=1)
+    weights = (np.log((1 + len(texts)) / n) + 0.1).astype(np.float32)
+    weights[1] /= 2  # what no other text has says little either way
+    kinds = (n > 20).astype(np.uint8) + (n > max(20, len(texts) / 20))
+    frequency = np.bincount(counts.indices).astype(np.int32)[counts.indices]
+    return _Sets(counts.indices, counts.indptr.astype(np.int64), frequency, weights, kinds)
 
-
+# %% ../nbs/25a_related.ipynb #b1c1f9d5
 @compiled
-def _likeness(sets: _Sets, a: int, b: int, T: np.ndarray) -> float:
-    features, starts, weights, kinds = sets
+def _likeness(sets: Any, a: int, b: int) -> float:
+    features, starts, frequency, weights, kinds = sets
     count, weight = np.zeros(3), np.zeros(3)  # of the shared features, by kind
-    j, stop = starts[b], starts[b + 1]
+    j, stop, mass_a, mass_b = starts[b], starts[b + 1], 0.0, 0.0
+    for n in frequency[j:stop]:
+        mass_b += weights[n]
     for i in range(starts[a], starts[a + 1]):
+        mass_a += weights[frequency[i]]
         while j < stop and features[j] < features[i]:
             j += 1
         if j < stop and features[j] == features[i]:
-            count[kinds[i]] += 1
-            weight[kinds[i]] += weights[i]
+            count[kinds[frequency[i]]] += 1
+            weight[kinds[frequency[i]]] += weights[frequency[i]]
     if not count.sum():
         return 0.0
     excess = max(0.0, 1 - 20 / max(count[_BOILERPLATE], 1))
-    less, lighter = excess * count[_BOILERPLATE], excess * weight[_BOILERPLATE]
-    sizes = starts[a + 1] - starts[a] - less, stop - starts[b] - less
-    mass_a = np.abs(weights[starts[a] : starts[a + 1]]).sum() - lighter
-    mass_b = np.abs(weights[starts[b] : stop]).sum() - lighter
-    shared = weight.sum() - lighter
+    fewer, lighter = excess * count[_BOILERPLATE], excess * weight[_BOILERPLATE]
+    size_a, size_b = starts[a + 1] - starts[a] - fewer, stop - starts[b] - fewer
+    shared, mass_a, mass_b = weight.sum() - lighter, mass_a - lighter, mass_b - lighter
     return max(
-        shared / np.sqrt(mass_a * mass_b) / T[0],
-        (count.sum() - less) / np.sqrt(sizes[0] * sizes[1]) / T[1],
-        shared / min(mass_a, mass_b) / T[2] * (count[_RARE] >= 5),
+        shared / np.sqrt(mass_a * mass_b) / 0.55,
+        (count.sum() - fewer) / np.sqrt(size_a * size_b) / 0.75,
+        shared / min(mass_a, mass_b) / 0.85 * (count[_RARE] >= 5),
     )
 
 # %% ../nbs/25a_related.ipynb #58e5667a
@@ -91,24 +92,23 @@ _HASHES = 32
 
 
 @compiled
-def _signatures(sets: _Sets, multipliers: np.ndarray) -> np.ndarray:
-    features, starts, weights, _ = sets
+def _signatures(sets: Any, multipliers: np.ndarray) -> np.ndarray:
+    features, starts, frequency, weights, _ = sets
     winners = np.empty((len(starts) - 1, len(multipliers)), np.int32)
     least = np.empty(len(multipliers), np.float32)
     for row in range(len(winners)):
-        winners[row], least[:] = BUCKETS + row, np.inf
+        winners[row], least[:] = BUCKETS + row % BUCKETS, np.inf
         for i in range(starts[row], starts[row + 1]):
-            if weights[i] > 0:
-                feature, scale = features[i], np.float32(1) / weights[i]
+            if frequency[i] > 1:
+                feature, scale = features[i], np.float32(1) / weights[frequency[i]]
                 for k in range(len(least)):
                     draw = np.float32(np.uint32((feature + 1) * multipliers[k])) * scale
                     winners[row, k] = feature if draw < least[k] else winners[row, k]
                     least[k] = min(draw, least[k])
     return winners
 
-
-def _candidates(sets: _Sets) -> np.ndarray:
-    "Pairs of rows that are worth comparing."
+# %% ../nbs/25a_related.ipynb #8b022815
+def _candidates(sets: Any) -> np.ndarray:
     multipliers = np.random.RandomState(0).randint(2**31, size=_HASHES, dtype=np.int64) * 2 + 1
     signatures, pairs = _signatures(sets, multipliers), []
     for k in range(_HASHES):
@@ -121,47 +121,45 @@ def _candidates(sets: _Sets) -> np.ndarray:
             pairs.append(np.minimum(a, b) * len(order) + np.maximum(a, b))
     return np.c_[np.divmod(pd.unique(np.concatenate(pairs)), len(signatures))]
 
-# %% ../nbs/25a_related.ipynb #8b022815
+# %% ../nbs/25a_related.ipynb #4615c17f
 @compiled
-def _root(parents: np.ndarray, row: int) -> int:
+def _founder(parents: np.ndarray, row: int) -> int:
     while parents[row] != row:
         row = parents[row]
     return row
 
 
 @compiled
-def _cluster(sets: _Sets, pairs: np.ndarray, T: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    likeness = np.array([_likeness(sets, pair[0], pair[1], T) for pair in pairs])
-    rows = len(sets[1]) - 1
-    parents, sizes = np.arange(rows), np.ones(rows)
-    for edge in np.argsort(-likeness, kind="mergesort")[: (likeness >= 1).sum()]:
-        a, b = _root(parents, pairs[edge, 0]), _root(parents, pairs[edge, 1])
-        if a != b and _likeness(sets, a, b, T) >= T[3]:
+def _cluster(sets: Any, pairs: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    likeness, parents, sizes = np.empty(len(pairs)), np.arange(rows), np.ones(rows)
+    for edge in range(len(pairs)):
+        likeness[edge] = _likeness(sets, pairs[edge, 0], pairs[edge, 1])
+    for edge in np.argsort(-likeness, kind="mergesort"):
+        a, b = _founder(parents, pairs[edge, 0]), _founder(parents, pairs[edge, 1])
+        if likeness[edge] >= 1 and a != b and _likeness(sets, a, b) >= 0.7:
             a, b = (a, b) if sizes[a] >= sizes[b] else (b, a)
             parents[b], sizes[a] = a, sizes[a] + sizes[b]
-    roots, ties = np.array([_root(parents, row) for row in range(rows)]), np.zeros(rows)
-    for edge, (a, b) in enumerate(pairs):
-        if roots[a] == roots[b]:
-            ties[a] += likeness[edge]
-            ties[b] += likeness[edge]
-    return roots, ties
+    for row in range(rows):
+        parents[row] = _founder(parents, row)
+    return parents, likeness
 
 
 def near_duplicates(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     "A number for each text, shared by its family; and how central the text is in that family."
-    sets = _feature_sets(texts)
-    return _cluster(sets, _candidates(sets), _T)
+    pairs = _candidates(sets := tuple(_feature_sets(texts)))
+    families, likeness = _cluster(sets, pairs, len(texts))
+    inside = likeness * (families[pairs[:, 0]] == families[pairs[:, 1]])
+    return families, np.bincount(pairs.ravel(), inside.repeat(2), len(texts))
 
-# %% ../nbs/25a_related.ipynb #4615c17f
-def _counted(families: np.ndarray, centrality: np.ndarray) -> np.ndarray:
-    sizes = np.bincount(families)
-    shares = np.maximum(sizes / np.quantile(sizes[sizes > 0], _Q, method="lower"), 1).round()
-    shares[shares > max(3, shares[sizes > 0].sum() / 50)] = 1
+# %% ../nbs/25a_related.ipynb #34e0f30c
+def _counted(families: np.ndarray, centrality: np.ndarray, repeats: np.ndarray) -> np.ndarray:
+    "Which distinct texts count, given how many rows each has."
+    sizes, rows = np.bincount(families), np.bincount(families, repeats)
+    shares = np.maximum(sizes / np.quantile(sizes[sizes > 0], 0.5, method="lower"), 1).round()
+    for size in (shares * (sizes > 0), rows):
+        shares[size > max(4, size.sum() / 50)] = 1
     ranks = pd.Series(-centrality).groupby(families).rank(method="first").to_numpy()
     return ranks <= shares[families]
-
-
-_Q = 0.5
 
 # %% ../nbs/25a_related.ipynb #e54b4992
 def _join_ids(families: np.ndarray, ids: np.ndarray) -> np.ndarray:
@@ -190,6 +188,7 @@ def id_numbers(ids: Any, rows: int) -> np.ndarray:
 class Related:
     "How some texts are related, an entry for each. Index it with rows or a mask."
 
+    same: np.ndarray  # shared by texts that differ at most in their numbers and codes
     families: np.ndarray  # shared by duplicates and near duplicates
     groups: np.ndarray  # shared by texts that must be held out together
     counted: np.ndarray  # whether the text counts in a reference or a test
@@ -200,18 +199,18 @@ class Related:
         numbers = None if ids is None else id_numbers(ids, len(texts))
         counted, shaped = np.zeros(len(texts), bool), shapes(texts)
         if not len(texts):
-            return cls(np.empty(0, int), np.empty(0, int), counted)
+            return cls(none := np.empty(0, int), none, none, counted)
         same = duplicates(shaped)
         distinct = first_rows(same)
         families, centrality = near_duplicates([shaped[row] for row in distinct])
-        counted[distinct], families = (
-            _counted(families, centrality),
-            pd.factorize(families)[0][same],
+        counted[distinct] = _counted(families, centrality, np.bincount(same))
+        families = pd.factorize(families)[0][same]
+        return cls(
+            same, families, families if numbers is None else _join_ids(families, numbers), counted
         )
-        return cls(families, families if numbers is None else _join_ids(families, numbers), counted)
 
     def __getitem__(self, rows: Any) -> "Related":
-        return Related(self.families[rows], self.groups[rows], self.counted[rows])
+        return Related(*(column[rows] for column in vars(self).values()))
 
     def stand_ins(self) -> np.ndarray:
         "A number for each counted text, shared by the texts of its family that do not count."

@@ -19,8 +19,9 @@ import pandas as pd
 from . import __version__, analysis, charts, page, planning
 from .comparison import compare
 from .conformal import texts_needed
+from .examples import clean_examples
 from .folders import replacing_files
-from .inputs import InputError, clean_examples, copy_groups
+from .inputs import InputError
 from .kernel import KernelClassifier
 from .models import make_classifier, model_name
 from .novelty import NoveltyClassifier
@@ -47,7 +48,7 @@ def _classifiers(model: Any, **settings: Any) -> _Models:
 
 # %% ../nbs/57_report.ipynb #98501a20
 def _fewest_trained_on(plan: planning.Plan, models: _Models) -> int:
-    groups = copy_groups(plan.examples.texts)
+    groups = plan.examples.groups
     fewest = min(len(np.unique(groups[trial.train])) for trial in plan.trials)
     for clf in models.values():
         if fewest < (needed := texts_needed(clf.false_alarm_rate, clf.strict) * (1 + clf.strict)):

@@ -100,7 +100,10 @@ def table4(detection: pd.DataFrame) -> pd.DataFrame:
 
 # %% ../nbs/51_reproduce.ipynb #421f8ddb
 def _paper_tokens(text: str) -> list[str]:
-    return [text[start:stop] for start, stop in token_spans(text, False).tolist()]
+    return [
+        text[start:stop]
+        for start, stop in token_spans(text, split_characters=False, read_symbols=False).tolist()
+    ]
 
 
 def _write(folder: Path, name: str, write: Any, **options: Any) -> None:

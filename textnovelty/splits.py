@@ -171,9 +171,17 @@ def share_groups(labels: Any, known_share: float, draws: int = 3, seed: int = 0)
     return [[classes[i] for i in draw] for draw in sorted(drawn)]
 
 # %% ../nbs/07_splits.ipynb #7c291aef
-def across_domains(groups: np.ndarray, labels: Any, is_source: Any) -> Trial:
+def _repeats_source(numbers: np.ndarray, labels: Any, source: np.ndarray) -> np.ndarray:
+    pairs = pd.MultiIndex.from_arrays([numbers, np.asarray(labels, dtype=object)])
+    return pairs.isin(pairs[source])
+
+
+def across_domains(related: Related, labels: Any, is_source: Any) -> Trial:
     "The trial that trains on the rows marked `is_source` and tests on the others."
     source = np.asarray(is_source, dtype=bool)
-    split = np.where(source, "train", np.where(np.isin(groups, groups[source]), "copy", "test"))
+    exact, near = (_repeats_source(x, labels, source) for x in (related.same, related.families))
+    natural = pd.Series(related.families[source & related.counted]).duplicated(keep=False).mean()
+    repeats = near if (near & ~exact)[~source].mean() > natural + 0.1 else exact
+    split = np.where(source, "train", np.where(repeats, "repeat", "test"))
     column = pd.Series(np.asarray(labels, dtype=object))
     return hide_classes(labels, split, novel=~column.isin(column[source]), name="another domain")

@@ -72,7 +72,7 @@ def _scan_texts(
 
 
 def token_spans(text: str, **rules: bool) -> np.ndarray:
-    "Where each token of a text starts and stops. The rules are `split_characters` and `read_symbols`."
+    "Where each token starts and stops. The rules are `split_characters` and `read_symbols`."
     return _scan_texts([text], rules)[1]
 
 # %% ../nbs/10_tokens.ipynb #4777ba88
