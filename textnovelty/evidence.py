@@ -14,7 +14,7 @@ import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.neighbors import NearestNeighbors
 
-from .inputs import InputError, is_empty
+from .inputs import InputError
 from .related import duplicates, first_rows
 
 # %% ../nbs/45_evidence.ipynb #76ec1bbd
@@ -34,8 +34,8 @@ class Archive:
         firsts = first_rows(duplicates(texts))
         return cls([texts[row] for row in firsts], labels[firsts])
 
-    def _embed(self, classifier: Any, texts: list[str]) -> Any:
-        if (vectors := classifier.embed(texts)) is not None:
+    def _embed(self, router: Any, texts: list[str]) -> Any:
+        if (vectors := router.embed(texts)) is not None:
             return vectors
         if self.vectoriser is None:
             self.vectoriser = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4)).fit(
@@ -43,23 +43,21 @@ class Archive:
             )
         return self.vectoriser.transform(texts)
 
-    def embedded(self, classifier: Any) -> Any:
+    def embedded(self, router: Any) -> Any:
         "A vector for each archived text."
         if self.vectors is None:
-            self.vectors = self._embed(classifier, self.texts)
+            self.vectors = self._embed(router, self.texts)
         return self.vectors
 
-    def nearest(self, classifier: Any, texts: list[str], count: int) -> pd.DataFrame:
+    def nearest(self, router: Any, texts: list[str], count: int) -> pd.DataFrame:
         "For each text, its `count` nearest archived texts with their labels and cosine similarity."
         if not 1 <= count <= len(self.texts):
             raise InputError(f"Ask for between 1 and {len(self.texts):,} texts as evidence.")
-        rows = [row for row, text in enumerate(texts) if not is_empty(text)]
+        rows = [row for row, text in enumerate(texts) if not router.mask_.is_empty(text)]
         distances, found = np.empty((0, count)), np.empty((0, count), dtype=int)
         if rows:
-            search = NearestNeighbors(n_neighbors=count, metric="cosine").fit(
-                self.embedded(classifier)
-            )
-            distances, found = search.kneighbors(self._embed(classifier, [texts[x] for x in rows]))
+            search = NearestNeighbors(n_neighbors=count, metric="cosine").fit(self.embedded(router))
+            distances, found = search.kneighbors(self._embed(router, [texts[x] for x in rows]))
         columns = {}
         for rank in range(count):
             name = f"evidence_{rank + 1}"

@@ -82,7 +82,7 @@ def _fold(rows: Rows, signs: np.ndarray, size: int, frequency: np.ndarray, least
 
 # %% ../nbs/26_lexical.ipynb #646e8c5a
 def _by_chance(frequency: np.ndarray) -> int:
-    "How many training texts may share a character n-gram by accident. It grows as the buckets fill up."
+    "How many training texts may share an n-gram by accident. It grows as the buckets fill up."
     return max(0, int(np.count_nonzero(frequency[BUCKETS:])) // 16_384 - 2)
 
 
