@@ -152,7 +152,11 @@ EXTREMES = {
         lambda x: x.summary.accuracy[0] == 0,
     ),
     "two classes": (distinct("ae", 20), {}, lambda x: x.novelty.empty and x.confusions.empty),
-    "one test row": (APART, {"test": (["aa abc"], ["a"])}, lambda x: len(x.classes) == 1),
+    "one test row": (
+        APART,
+        {"test": (["aa is not like the others"], ["a"])},
+        lambda x: len(x.classes) == 1,
+    ),
     "one novel row": (APART, {"novel_texts": ["zinc"]}, lambda x: x.novelty.texts[0] == 1),
     "one-row classes": (
         distinct("aeiou", [25, 25, 1, 1, 1]),
@@ -285,6 +289,8 @@ def test_each_protocol_with_numbers_for_labels(protocol):
         ({"model": ["lexical", "bert"]}, "no model 'bert'"),
         ({"false_alarm_rate": 0.01}, "at least 99 distinct training texts"),
         ({"strict": True}, "at least 118"),
+        ({"strict": True, "groups": np.arange(90) // 3}, "unrelated .* left with 20"),
+        ({"groups": [1, 2]}, "2 .*90|90 .*2"),
         ({"novel_texts": ["", None]}, "all empty"),
         ({"test": (["a text"], [])}, "lengths differ"),
     ],
@@ -293,6 +299,26 @@ def test_mistakes_are_found_before_any_training(options, cause, monkeypatch):
     monkeypatch.delattr("textnovelty.report.run_trials")
     with pytest.raises(InputError, match=cause):
         evaluate(THREE.text, THREE.label, **options)
+
+
+@pytest.mark.parametrize("protocol", ["hidden classes", "novel", "test"])
+def test_a_thread_stays_on_one_side_and_reaches_the_model(protocol, monkeypatch):
+    rows = THREE.sort_values("label", ignore_index=True)
+    threads = [f"thread {row // 6}" for row in rows.index]  # fewer than the 19 texts that 5% takes
+    thread_of, fit, trained = dict(zip(rows.text, threads, strict=True)), NoveltyClassifier.fit, []
+
+    def recording(self, examples, *args, **options):
+        trained.append(own := [thread_of[text] for text in examples.texts])
+        assert pd.factorize(examples.ids)[0].tolist() == pd.factorize(pd.Series(own))[0].tolist()
+        return fit(self, examples, *args, **options)
+
+    monkeypatch.setattr(NoveltyClassifier, "fit", recording)
+    options = {"novel": {"novel_texts": STRANGE}, "test": {"test": (STRANGE, rows.label[::15])}}
+    texts, labels, ids = ["", *rows.text], ["billing", *rows.label], ["left out", *threads]
+    report = evaluate(texts, labels, "lexical", groups=ids, **options.get(protocol, {}))
+    for own, (_, run) in zip(trained, report.scores.groupby("run", sort=False), strict=True):
+        assert set(own).isdisjoint(ids[row] for row in run.document if row < len(ids))
+    assert "Rows of one group" in report.html
 
 
 def simulated(rng, gain):

@@ -47,16 +47,15 @@ def _classifiers(model: Any, **settings: Any) -> _Models:
     return named
 
 # %% ../nbs/57_report.ipynb #98501a20
-def _fewest_trained_on(plan: planning.Plan, models: _Models) -> int:
-    groups = plan.examples.groups
-    fewest = min(len(np.unique(groups[trial.train])) for trial in plan.trials)
-    for clf in models.values():
-        if fewest < (needed := texts_needed(clf.false_alarm_rate, clf.strict) * (1 + clf.strict)):
-            raise InputError(
-                f"A false-alarm rate of {clf.false_alarm_rate:g} needs at least {needed:,} "
-                f"distinct training texts, but one trial is left with {fewest:,}. "
-                "Add texts, or raise the rate."
-            )
+def _fewest_trained_on(plan: planning.Plan, clf: NoveltyClassifier) -> int:
+    parts = (plan.examples.related[trial.train] for trial in plan.trials)
+    fewest = min(len(np.unique(x.groups)) if clf.strict else int(x.counted.sum()) for x in parts)
+    if fewest < (needed := texts_needed(clf.false_alarm_rate, clf.strict) * (1 + clf.strict)):
+        raise InputError(
+            f"A false-alarm rate of {clf.false_alarm_rate:g} needs at least {needed:,} "
+            f"{'unrelated' if clf.strict else 'distinct'} training texts, but one trial is left "
+            f"with {fewest:,}. Add texts, or raise the rate."
+        )
     return fewest
 
 # %% ../nbs/57_report.ipynb #dffa5a1e
@@ -64,7 +63,8 @@ def _score(
     models: _Models, plan: planning.Plan, seed: int, jobs: int = 1, cluster: str | None = None
 ) -> pd.DataFrame:
     data = plan.examples
-    scores = run_trials(models, data.texts, data.labels, plan.trials, [seed], None, jobs, cluster)
+    options: dict[str, Any] = {"jobs": jobs, "cluster": cluster, "groups": data.ids}
+    scores = run_trials(models, data.texts, data.labels, plan.trials, [seed], **options)
     rates = {name: clf.false_alarm_rate for name, clf in models.items()}
     scores["flagged"] = scores.p_value <= scores.setup.map(rates)
     scores["length"] = np.array([len(text) for text in data.texts])[scores.document]
@@ -90,9 +90,11 @@ def _tables(
 
 # %% ../nbs/57_report.ipynb #b3c1a3d1
 def _all_tables(
-    scores: pd.DataFrame, models: _Models, plan: planning.Plan, fewest: int, quotes: int
+    scores: pd.DataFrame, models: _Models, plan: planning.Plan, fewest: dict[str, int], quotes: int
 ) -> dict[str, pd.DataFrame]:
-    each = {x: _tables(scores[scores.setup == x], clf, fewest, quotes) for x, clf in models.items()}
+    each = {
+        x: _tables(scores[scores.setup == x], clf, fewest[x], quotes) for x, clf in models.items()
+    }
     data, tables = plan.examples, {}
     for name in next(iter(each.values())):
         stacked = pd.concat({model: own[name] for model, own in each.items()}, names=["model"])
@@ -188,6 +190,7 @@ def evaluate(
     labels: Any,
     model: Any = None,  # as for `NoveltyClassifier`; a list or dict of models compares them
     *,
+    groups: Any = None,  # a thread or customer id for each of `texts`; a group is never split
     false_alarm_rate: float = 0.05,
     strict: bool = False,
     hold_out: Any = None,  # hide just this class, or these in turn
@@ -211,18 +214,18 @@ def evaluate(
         model, false_alarm_rate=false_alarm_rate, strict=strict, random_state=seed
     )
     if test is not None:
-        plan = planning.plan_other_domain((texts, labels), test, max_trials, seed)
+        plan = planning.plan_other_domain((texts, labels), test, max_trials, seed, groups)
         tested = "Your training texts, tested on your test texts"
     elif novel_texts is not None:
-        usable = clean_examples(texts, labels, warn=False)
+        usable = clean_examples(texts, labels, warn=False, groups=groups)
         plan = planning.plan_novel_texts(usable, novel_texts, seed)
         tested = "Your texts, tested against your novel texts"
     else:
-        usable = clean_examples(texts, labels, warn=False)
+        usable = clean_examples(texts, labels, warn=False, groups=groups)
         plan = planning.plan_hidden_classes(usable, hold_out, known_share, max_trials, seed)
         tested = "Your texts, cross-validated"
-    fewest, data = _fewest_trained_on(plan, models), plan.examples
-    scores = _score(models, plan, seed, jobs, cluster)
+    fewest = {name: _fewest_trained_on(plan, clf) for name, clf in models.items()}
+    data, scores = plan.examples, _score(models, plan, seed, jobs, cluster)
     return Report(
         **_all_tables(scores, models, plan, fewest, examples),
         comparison=compare(scores, seed=seed) if len(models) > 1 else None,
