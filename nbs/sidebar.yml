@@ -79,6 +79,7 @@ website:
           - 56_page.ipynb
           - 57_report.ipynb
           - 58_commands.ipynb
+          - 58a_console.ipynb
       - section: "Findings"
         contents:
           - 60_results.ipynb

@@ -1,19 +1,22 @@
 """The commands from end to end, and how they end when something goes wrong."""
 
 import errno
+import inspect
 import io
 import json
 import os
+import random
 import shutil
 import signal
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-from textnovelty import NoveltyClassifier, formats, load, read_texts
+from textnovelty import NoveltyClassifier, formats, load, read_texts, report
 from textnovelty.cli import main
 from textnovelty.corpora import load_corpus, load_sample, sample_path
 from textnovelty.formats import read_chunks
@@ -33,7 +36,8 @@ def prepared(tmp_path_factory):
     corpus[corpus.split == "train"].to_csv(folder / "train.csv", index=False, sep=";")
     corpus[corpus.split == "test"].to_csv(folder / "new.csv", index=False)
     corpus[corpus.split == "validation"].to_csv(folder / "reviewed.csv", index=False)
-    (folder / "alien.txt").write_text("".join(f"Το μήνυμα {n}\n" for n in range(40)), "utf-8")
+    letters = random.Random(0).choices("αβγδεζηθικλμνξοπρστυφχψω    ", k=1200)
+    (folder / "alien.txt").write_text(textwrap.fill("".join(letters), 30), "utf-8")
     options = ["--model", "lexical", "--label", "team", "--text", "anfrage", "--keep-texts"]
     assert main(["train", str(folder / "train.csv"), "--out", str(folder / "model"), *options]) == 0
     return folder
@@ -108,7 +112,8 @@ def test_calibrate_keeps_the_texts_and_objects_to_novel_ones(run):
 def test_a_labelled_theme_becomes_a_class(run):
     assert "drone" in run("discover model new.csv --false-alarm-rate 0.3 --out themes.xlsx").out
     themes = pd.read_excel("themes.xlsx", engine="openpyxl")
-    assert themes.text.tolist() == pd.read_csv("new.csv").Anfrage[themes.row - 1].tolist()
+    given = pd.read_csv("new.csv").loc[themes.row - 1].rename(columns={"Anfrage": "text"})
+    assert themes[given.columns].values.tolist() == given.values.tolist()
     themes["label"] = themes.keywords.str.contains("drone", na=False).map({True: "drones"})
     themes.to_excel("themes.xlsx", index=False)
     assert "would be lost" in run("discover model new.csv --out themes.xlsx", 2).err
@@ -123,6 +128,88 @@ def test_train_passes_its_options_on(run):
     )
     saved = load("new/m")
     assert (saved.strict, saved.false_alarm_rate, saved.model_.random_state) == (True, 0.1, 3)
+
+
+def test_themes_keep_columns_whose_names_are_taken(run):
+    table = pd.read_csv("new.csv").rename(columns={"Team": "Label", "id": "row"})
+    table.to_csv("new.csv", index=False)
+    for _ in range(2):  # the input's own labels are no reason to refuse the second run
+        run("discover model new.csv --false-alarm-rate 0.3 --out themes.csv")
+    themes = pd.read_csv("themes.csv")
+    assert themes.input_Label.tolist() == table.Label[themes.row - 1].tolist()
+    themes.assign(label="new").to_csv("themes.csv", index=False)
+    run("train train.csv themes.csv --text 2 --label 3 --group id --model lexical --out model")
+    assert set(load("model").classes_) == {"new", *pd.read_csv("train.csv", sep=";").Team}
+    assert load("model").columns_ == {"text": "Anfrage", "label": "Team", "group": "id"}
+
+
+def test_a_model_reads_the_column_that_it_was_trained_on(run):
+    expected = run("predict model new.csv").out
+    table = pd.read_csv("new.csv")
+    table.assign(text=table.Anfrage[::-1].tolist()).to_csv("both.csv", index=False)
+    said = run("predict model both.csv")
+    scores = [pd.read_csv(io.StringIO(out)).novelty_score for out in (expected, said.out)]
+    assert scores[0].equals(scores[1]) and "'Anfrage', as in training" in said.err
+    assert "'Anfrage', as in" in run("discover model both.csv").err
+    assert "'Anfrage', as in" in run("calibrate model both.csv").err
+    table.rename(columns={"Anfrage": "Frage"}).to_csv("other.csv", index=False)
+    assert "texts from the column 'Frage'" in run("predict model other.csv").err
+
+
+def test_a_headerless_file_with_its_own_quotes(run):
+    table = pd.read_csv("train.csv", sep=";")[["Anfrage", "Team"]]
+    table.to_csv("bare.txt", sep=";", quotechar="'", header=False, index=False)
+    layout = "--no-header --delimiter ; --quote '"
+    run(f"train bare.txt {layout} --text 1 --label 2 --model lexical --out m")
+    run(f"predict m bare.txt {layout} --out scored.csv")
+    assert pd.read_csv("scored.csv")["1"].tolist() == table.Anfrage.tolist()
+
+
+def test_training_again_keeps_the_rate_and_says_what_is_lost(run):
+    again = "train train.csv --text Anfrage --label Team --model lexical --out model"
+    run("calibrate model reviewed.csv --false-alarm-rate 0.1")
+    assert "calibration of the old model no longer applies" in run(again).err
+    said = run(f"{again} --strict")
+    assert "0.1" in said.out and "Kept" in said.err and "calibration" not in said.err
+    run(f"{again} --false-alarm-rate 0.2")
+    assert (load("model").strict, load("model").false_alarm_rate) == (True, 0.2)
+    run(f"{again} --no-strict")
+    assert (load("model").strict, load("model").false_alarm_rate) == (False, 0.2)
+
+
+def test_calibrate_leaves_out_unknown_classes(run):
+    table = pd.read_csv("new.csv")
+    table[~table.novel].drop(columns="Team").assign(category="mail").to_csv("known.csv")
+    assert "Ignored the column 'category'" in run("calibrate model known.csv").err
+    expected = load("model").reference_
+    assert f"{table.novel.sum()} " in run("calibrate model new.csv").err
+    assert load("model").reference_ == pytest.approx(expected, abs=1e-5)
+
+
+def test_options_reach_the_library(run, monkeypatch):
+    calls = {}
+
+    def spy(owner, name):
+        real = getattr(owner, name)
+
+        def call(*arguments, **options):
+            calls.setdefault(name, inspect.signature(real).bind(*arguments, **options).arguments)
+            return real(*arguments, **options)
+
+        monkeypatch.setattr(owner, name, call)
+
+    spy(NoveltyClassifier, "fit"), spy(NoveltyClassifier, "calibrate"), spy(report, "evaluate")
+    options = "--text Anfrage --label Team --group id --model lexical --device cpu"
+    run(f"train train.csv {options} --out m")
+    run("calibrate m reviewed.csv")
+    run(f"evaluate train.csv {options} --test new.csv --max-trials 1 --out r")
+    ids = {"fit": "train.csv", "calibrate": "reviewed.csv", "evaluate": "train.csv"}
+    for name, file in ids.items():
+        assert calls[name]["groups"] == read_texts(file, "id", False)[0]
+    assert (
+        calls["fit"]["self"].model.device == calls["evaluate"]["model"]["lexical"].device == "cpu"
+    )
+    assert "train.csv, tested on new.csv" in Path("r/report.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(
@@ -177,6 +264,13 @@ MISTAKES = {
     "predict model new.csv --text Anfrage --false-alarm-rate 0.00001": "at least",
     "predict mine new.csv": "not a saved model",
     "predict model long.txt --out reviewed.csv": "row 2 of long.txt is past the limit",
+    "predict model new.csv --device abacus": "no device 'abacus'",
+    "discover model new.csv --device abacus": "no device 'abacus'",
+    "calibrate model reviewed.csv --device abacus": "no device 'abacus'",
+    "evaluate --out r --device abacus": "no device 'abacus'",
+    "train train.csv --out m --text Anfrage --label Team --device abacus": "no device 'abacus'",
+    "train train.csv --out m --text Anfrage --label Team --group Thread": "no group column",
+    "train train.csv --out m --text Anfrage --label Anfrage": "different columns",
     "discover model new.csv --out new.csv": "is the input",
     "calibrate modle reviewed.csv": "not a saved model",
 }
@@ -255,12 +349,9 @@ def test_a_real_process_ends_cleanly(run, ending, status):
 @pytest.mark.corpus("complaints")
 def test_complaints_trains_saves_loads_and_scores(run):
     path = Path(os.environ["TEXTNOVELTY_DATA"], "complaints/complaints_sample.csv")
-    text = ["--text", "Consumer complaint narrative"]
-    assert (
-        main(["train", str(path), *text, "--label", "Product", "--out", "m", "--model", "lexical"])
-        == 0
-    )
-    assert main(["predict", "m", str(path), *text, "--out", "scored.csv"]) == 0
+    said = run(f"train {path.parent} --out m --model lexical").err
+    assert all(x in said for x in [path.name, "'Consumer complaint narrative'", "'Product'"])
+    run(f"predict m {path} --out scored.csv")
     given, scored = (
         pd.concat(read_chunks(p), ignore_index=True) for p in (path, Path("scored.csv"))
     )

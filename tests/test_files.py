@@ -106,6 +106,7 @@ REFUSED = {
     "late.csv": (as_csv(rows=ROWS * 7000).encode() + b"9,caf\xe9,home\n", "--encoding"),
     "cut.csv.gz": (gzip.compress(as_csv().encode())[:-20], "Can't read"),
     "late quote.tsv": ("text\tlabel\n" + "a\tb\n" * 1500 + '"c\td\ne"\tf\n', "--quote none"),
+    "long quote.tsv": ('text\tlabel\n"' + "a\tb\n" * 1500 + 'e"\tf\n', "--quote none"),
     "one.eml": ("Subject: Hail\n\nIt hit my roof\n", "raw mail"),
     "Inbox": ("From ann@example.org Mon Mar  4 09:00:00 2024\nSubject: Hail\n", "raw mail"),
     "cut.parquet": (b"PAR1", "Can't read"),
@@ -436,6 +437,10 @@ def test_two_stray_quotes_swallow_no_rows(save):
 def test_plain_lines_are_not_cut_at_commas(save, rest):
     content = f"Message, please call\n{rest}"
     assert read_texts(save("a.txt", content), label=False)[0] == content.splitlines()
+
+
+def test_lines_that_may_be_a_table_get_a_note(save):
+    assert "--no-header" in read_noting(save("a.txt", "1\tHail\n2\tRain\n"), label=False)[2]
 
 
 def test_spellings_of_a_number_are_one_class(save):

@@ -145,7 +145,7 @@ def test_a_read_only_folder_is_refused_before_any_work(tmp_path, monkeypatch):
 def test_copies_of_training_texts_are_not_tested_in_another_domain():
     plan = plan_other_domain((TEXTS[:100], LABELS[:100]), (TEXTS[97:], LABELS[97:]))
     assert all(trial.test.min() >= 103 for trial in plan.trials)
-    assert "3 of those copy a training text, and were not tested." in plan.method
+    assert any(line.startswith("3 of those repeat a training text") for line in plan.method)
 
 
 def test_a_matrix_that_is_no_kernel_is_not_solved():

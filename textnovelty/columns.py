@@ -102,6 +102,8 @@ def _guess(table: pd.DataFrame, role: str, source: str) -> str:
     found = _candidates(cells, role, fitting)
     if len(found) != 1:
         options = f"It could be {listed(found)}" if found else f"Its columns are {listed(table)}"
+        if any(len(name.split()) > 4 for name in found):
+            options += ". If that is data and no name, add --no-header"
         raise InputError(f"Say which column of {source} holds the {role}s (--{role}). {options}.")
     [name] = found
     exact, usual = plain_name(name) == role, plain_name(name) in _USUAL[role]
@@ -115,9 +117,8 @@ def _guess(table: pd.DataFrame, role: str, source: str) -> str:
     rivals = called(table, *_USUAL[role], *(_SUBJECTS if role == "text" else []))
     rivals += fitting if role == "text" or not usual else []
     if others := [column for column in table if column in rivals and column != name]:
-        note(
-            f"Took the {role}s from the column {name!r}, and not from {listed(others)} (--{role})."
-        )
+        rest = f"and not from {listed(others, 4)} (--{role})"
+        note(f"Took the {role}s from the column {name!r}, {rest}.")
     elif not exact:
         note(f"Took the {role}s from the column {name!r}.")
     return name

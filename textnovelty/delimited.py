@@ -63,11 +63,12 @@ def _swallows(row: Row) -> bool:
 
 def _quotes_are_real(head: list[str]) -> bool | None:
     "Whether tab-separated lines quote their cells. None if they do not show it."
-    reader = _parse(head, "\t", '"', strict=True)
+    reader, long_rows = _parse(head, "\t", '"', strict=True), list[Row]()
     try:
-        long_rows = [row for row in reader if len(_spans(row)) > 1]
+        long_rows.extend(row for row in reader if len(_spans(row)) > 1)
     except csv.Error:
-        return reader.line_num == len(head) and bool(head[-1])  # the head ends inside a cell
+        if reader.line_num < len(head) or not head[-1]:  # else the head ends inside a cell
+            return False
     return not all(map(_swallows, long_rows)) if long_rows else None
 
 # %% ../nbs/01a_delimited.ipynb #eb96851b

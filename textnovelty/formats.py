@@ -123,12 +123,15 @@ def _is_table(head: list[str], path: Path, named: Sequence[str], layout: Layout)
         return True
     cells = {plain_name(cell.strip(' "')) for cell in re.split("[,;|\t]", head[0].strip())}
     remembered = {plain_name(name) for name in layout.remembered.values()}
-    if not cells & (TEXT_NAMES | remembered) or not (named or len(cells) > 1):
-        return False
-    prose = ", " in head[0] and any(" " in cell for cell in cells)
-    if named or cells & LABEL_NAMES or (even_separator(head) and not prose):
+    familiar = cells & (TEXT_NAMES | remembered) and (named or len(cells) > 1)
+    separator, prose = even_separator(head), ", " in head[0] and any(" " in cell for cell in cells)
+    if familiar and (named or cells & LABEL_NAMES or (separator and not prose)):
         return True
-    note(f"Read each line of {path.name} as a text. If it is a table, give its --delimiter.")
+    if familiar or separator not in (None, ","):
+        note(
+            f"Read each line of {path.name} as one text. "
+            "If it is a table, give --text, --delimiter or --no-header."
+        )
     return False
 
 

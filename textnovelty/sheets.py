@@ -44,10 +44,10 @@ def note(message: str) -> None:
     warnings.warn(message, DataWarning, stacklevel=3)
 
 
-def listed(names: Iterable[Any]) -> str:
+def listed(names: Iterable[Any], most: int = 30) -> str:
     "Names for a message: quoted, and shortened if they are long or many."
     shown = [repr(name if len(name) <= 40 else name[:39] + "…") for name in map(str, names)]
-    return ", ".join(shown[:30]) + ", …" * (len(shown) > 30)
+    return ", ".join(shown[:most]) + f" and {len(shown) - most:,} more" * (len(shown) > most)
 
 # %% ../nbs/01_sheets.ipynb #b6384f0b
 MAX_LINE = 100_000_000  # characters
