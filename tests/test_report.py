@@ -200,6 +200,7 @@ def test_each_figure_says_what_it_counts():
         f"about {100 * mean:.0f} would be caught" in text and "4 classes, weighted equally" in text
     )
     assert f"together, {100 * pooled:.0f} in 100 were caught" in text
+    assert report.summary.pooled_catch_rate[0] == pytest.approx(pooled)
     right = known.label == known.predicted
     routed = (right & ~known.flagged).mean()
     assert routed < right.mean() - 0.02
@@ -382,11 +383,10 @@ def hostile_report(classes):
     rng = np.random.default_rng(0)
     names = MARKUP + [f"{LONG[n % len(LONG)]} {n}" for n in range(classes - 3)]
     numbers = np.repeat(np.arange(classes), 30 if classes < 10 else 10)
-    own, shared = rng.integers(4, size=(len(numbers), 3)), rng.integers(50, size=(len(numbers), 3))
-    texts = [
-        f"c{n}w{a} c{n}w{b} c{n ^ 1}w{c} s{x} s{y} s{z} {MARKUP[0]}{MARKUP[2]}"
-        for n, (a, b, c), (x, y, z) in zip(numbers, own, shared, strict=True)
-    ]
+    words = ["".join(x) for x in rng.choice(list("abcdefghijklmnopqrstuvwxyz"), (2000, 9))]
+    own = 4 * numbers[:, None] + rng.integers(6, size=(len(numbers), 3))
+    picks = np.c_[own, rng.integers(700, 2000, size=(len(numbers), 12))]
+    texts = [" ".join([*(words[n] for n in row), MARKUP[0], MARKUP[2]]) for row in picks]
     labels = [names[n] for n in numbers]
     models = {MARKUP[2]: BAYES} | (dict.fromkeys(LONG[:2], BAYES) if classes < 10 else {})
     return evaluate(texts, labels, models, max_trials=3, title=MARKUP[0])
@@ -401,7 +401,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=program)
 
 
-@pytest.mark.filterwarnings("ignore:The number of unique classes")
+@pytest.mark.filterwarnings("ignore:The number of unique classes", "ignore:Put an apostrophe")
 @pytest.mark.parametrize("classes", [7, 150])
 def test_the_page_in_a_browser(browser, classes, tmp_path):
     report = hostile_report(classes)

@@ -28,7 +28,8 @@ def _spread(summary: pd.Series, novelty: pd.DataFrame) -> list[str]:
         low, high = per_hundred(caught.min()), per_hundred(caught.max())
         span = f"; they range from {low} to {high}" * (low != high)
         said.append(f"The catch rate is a mean over {len(caught)} classes, weighted equally{span}.")
-    if (pooled := per_hundred(summary.pooled_catch_rate)) != per_hundred(summary.catch_rate):
+    if novelty.texts.nunique() > 1:  # with classes of one size, the two means agree
+        pooled = per_hundred(summary.pooled_catch_rate)
         said.append(f"Over all their messages together, {pooled} in 100 were caught.")
     return said
 
