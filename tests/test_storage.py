@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count, product
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,7 @@ def contents(folder):
 
 def edit_manifest(folder, **changes):
     manifest = json.loads((folder / MARKER).read_text())
-    (folder / MARKER).write_text(json.dumps(manifest | changes))
+    (folder / MARKER).write_text(storage._sealed(manifest | changes))
 
 
 @pytest.mark.parametrize("kind", ["lexical", "default", "textcnn"])
@@ -95,8 +96,36 @@ def test_a_newer_format_and_a_foreign_file_name_are_refused(folder):
     edit_manifest(folder, files=[{"name": "../notes.txt", "sha256": ""}])
     with pytest.raises(InputError, match="damaged"):
         load(folder)
-    edit_manifest(folder, format_version=2)
-    with pytest.raises(InputError, match=f"{MARKER} has format version 2"):
+    edit_manifest(folder, format_version=99)
+    with pytest.raises(InputError, match=f"{MARKER} has format version 99"):
+        load(folder)
+
+
+def test_every_flipped_bit_of_the_manifest_is_refused(tmp_path):
+    settings = {"classes": ["café", "car"], "rate": 1e-05}  # é and 1e have two spellings in JSON
+    file = storage.write_model(tmp_path, storage.Contents(settings, {"x": np.ones(1)})) / MARKER
+    good = file.read_bytes()
+    for at, bit in product(range(len(good)), range(8)):
+        file.write_bytes(good[:at] + bytes([good[at] ^ 1 << bit]) + good[at + 1 :])
+        with pytest.raises(InputError, match=f"{MARKER} is damaged"):
+            storage.read_model(tmp_path)
+    file.write_bytes(good.replace(b"\n", b"\r\n"))  # as git may check it out on Windows
+    assert storage.read_model(tmp_path).settings == settings
+
+
+@pytest.mark.parametrize("version", [0, 1])
+def test_an_older_version_number_does_not_switch_the_checksum_off(folder, version):
+    manifest = json.loads((folder / MARKER).read_text()) | {"format_version": version}
+    (folder / MARKER).write_text(json.dumps(manifest, indent=1))
+    with pytest.raises(InputError, match=f"{MARKER} is damaged"):
+        load(folder)
+
+
+def test_a_saved_class_is_a_key_and_never_an_import_path(folder):
+    settings = json.loads((folder / MARKER).read_text())["settings"]
+    assert settings["class"] == "kernel.KernelClassifier"
+    edit_manifest(folder, settings=settings | {"class": "ensembles.Wrapper"})
+    with pytest.raises(InputError, match="has no model"):
         load(folder)
 
 
@@ -122,10 +151,31 @@ def test_a_failed_save_leaves_the_old_model_whole(clf, folder, monkeypatch, fail
     with pytest.raises(type(error)):
         other.save(folder, keep_texts=True)
     pd.testing.assert_frame_equal(load(folder).assess(NEW), clf.assess(NEW))
-    if isinstance(error, OSError):
-        assert contents(folder) == before
+    assert contents(folder) == before
     (folder / ".texts-0123456789ab.json.0a1b.part").write_text("left by a killed process")
     assert contents(clf.save(folder)) == before
+
+
+@pytest.mark.parametrize("keep_texts", [False, True])
+@pytest.mark.parametrize("step", ["replace", "unlink"])
+def test_ctrl_c_at_any_step_leaves_texts_only_beside_a_model_that_has_them(
+    clf, tmp_path, monkeypatch, keep_texts, step
+):
+    other, real = NoveltyClassifier("lexical").fit(TEXTS[:40], LABELS[:40]), getattr(Path, step)
+
+    def interrupted(*args, **options):
+        real(*args, **options)
+        if next(countdown) == 0:
+            raise KeyboardInterrupt
+
+    for calls in range(2 + keep_texts):
+        clf.save(tmp_path, keep_texts=not keep_texts)
+        countdown = count(calls, -1)
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Path, step, interrupted)
+            other.save(tmp_path, keep_texts=keep_texts)
+        has_texts = storage.read_model(tmp_path).texts is not None
+        assert len(list(tmp_path.glob("*texts-*"))) == has_texts
 
 
 def test_a_reader_overtaken_by_a_save_gets_the_new_model(folder, monkeypatch):
