@@ -8,11 +8,13 @@ __all__ = ['ENGLISH', 'MULTILINGUAL', 'LARGE_ENGLISH', 'LARGE_MULTILINGUAL', 'PI
 
 # %% ../nbs/24_encoder.ipynb #ce472d49
 import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -35,10 +37,28 @@ PINNED = {
 
 # %% ../nbs/24_encoder.ipynb #0d8d441a
 def _unavailable(name: str, error: Exception) -> InputError:
+    if "trust_remote_code" in str(error):
+        return InputError(
+            f"The encoder {name!r} comes with code of its own, which textnovelty never runs. "
+            "Choose another encoder."
+        )
+    cause = "that the folder is complete" if Path(name).is_dir() else "its name and the connection"
     return InputError(
-        f"The encoder {name!r} could not be loaded ({type(error).__name__}). Check its name and "
-        'the connection, or use model="lexical" (--model lexical), which needs no download.'
+        f"The encoder {name!r} could not be loaded ({type(error).__name__}). Check {cause}, "
+        'or use model="lexical" (--model lexical), which needs no download.'
     )
+
+
+def _hub_file(name: str, file: str, revision: str | None = None) -> Path | None:
+    "The file in the cache, downloaded if need be. None only if the model has no such file."
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    with suppress(RemoteEntryNotFoundError):
+        found = try_to_load_from_cache(name, file, revision=revision)  # which remembers absences
+        found = found or hf_hub_download(name, file, revision=revision)
+        return Path(found) if isinstance(found, str) else None
+    return None
 
 
 def _revision(name: str) -> str:
@@ -49,32 +69,60 @@ def _revision(name: str) -> str:
                 with path.open("rb") as file:
                     digest.update(hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    try:
-        cached = try_to_load_from_cache(name, "config.json")
-        config = cached if isinstance(cached, str) else hf_hub_download(name, "config.json")
-    except Exception as error:  # the hub client raises many kinds, and the mend is the same
+    try:  # static vectors have only the first file, and a plain transformer only the second
+        if config := _hub_file(name, "modules.json") or _hub_file(name, "config.json"):
+            return config.parent.name
+        raise FileNotFoundError("config.json")
+    except Exception as error:  # the hub client raises many kinds, and the fix is the same
         raise _unavailable(name, error) from error
-    return Path(config).parent.name
 
-# %% ../nbs/24_encoder.ipynb #1d85a4f4
-def _load(name: str, **options: Any) -> Any:
+# %% ../nbs/24_encoder.ipynb #02762250
+def _fetch_settings(name: str, revision: str) -> None:
+    files = ["tokenizer_config.json"]
+    if modules := _hub_file(name, "modules.json", revision):
+        files = ["config_sentence_transformers.json"] + [
+            str(PurePosixPath(module["path"], file))
+            for module in json.loads(modules.read_bytes())
+            for file in ("sentence_bert_config.json", "tokenizer_config.json")
+            if module["type"].endswith(".Transformer")
+        ]
+    for file in files:
+        _hub_file(name, file, revision)
+
+# %% ../nbs/24_encoder.ipynb #6cc838d4
+def _reader(network: Any) -> Any:
+    first = network[0]
+    routed = hasattr(first, "sub_modules")
+    return first.sub_modules[first._resolve_route(modality="text")][0] if routed else first
+
+
+def _open(name: str, **options: Any) -> Any:
     from sentence_transformers import SentenceTransformer
+
+    network = SentenceTransformer(name, trust_remote_code=False, **options).eval()
+    if hasattr(reader := _reader(network), "auto_model"):
+        tokenizer = reader.tokenizer
+        if len(tokenizer) <= len(tokenizer.added_tokens_decoder) + 1:  # some add a word marker
+            raise FileNotFoundError("the tokenizer's vocabulary")
+    return network
+
+
+def _load(name: str, **options: Any) -> Any:
     from transformers.utils import logging
 
     bars = logging.is_progress_bar_enabled()
     try:
         logging.disable_progress_bar()  # reading from disk takes a moment; a download shows its bar
-        return SentenceTransformer(name, local_files_only=True, **options)
+        return _open(name, local_files_only=True, **options)
     except (OSError, ValueError, TypeError):  # not in the cache, or only part of it
-        pass
+        if Path(name).is_dir():
+            raise
     finally:
         if bars:
             logging.enable_progress_bar()
-    return SentenceTransformer(name, **options)
+    return _open(name, **options)
 
-
+# %% ../nbs/24_encoder.ipynb #1d85a4f4
 @lru_cache(maxsize=3)
 def _network(name: str, revision: str, device: str, precision: str) -> Any:
     import torch
@@ -83,10 +131,12 @@ def _network(name: str, revision: str, device: str, precision: str) -> Any:
     if folder and _revision(name) != revision:
         raise InputError(f"The weights in {name!r} have changed. Restore them, or train again.")
     try:
+        if not folder:
+            _fetch_settings(name, revision)
         network = _load(name, device=device, revision=None if folder else revision)
     except Exception as error:
         raise _unavailable(name, error) from error
-    return network.eval().to(getattr(torch, precision))
+    return network.to(getattr(torch, precision))
 
 # %% ../nbs/24_encoder.ipynb #4c90e510
 CHUNK_TOKENS = 128
@@ -105,22 +155,25 @@ def pool_chunks(vectors: np.ndarray) -> np.ndarray:
     return (1 / repeats.clip(min=1)) @ vectors
 
 # %% ../nbs/24_encoder.ipynb #1a310eab
-def _chunks(network: Any, texts: Sequence[str]) -> tuple[list[list[int]], list[int]]:
-    "Token ids of every chunk, and the text that each came from."
-    tokenizer = network.tokenizer
-    probe = tokenizer("a", return_special_tokens_mask=True)
+def _chunks(
+    reader: Any, texts: Sequence[str], prompt: str, space: str
+) -> tuple[list[list[int]], list[int], int]:
+    "Token ids of every chunk, the text that each came from, and where the prompt ends."
+    probe = reader.tokenizer("a", return_special_tokens_mask=True)
     marked, special = probe["input_ids"], probe["special_tokens_mask"]
     before, after = marked[: special.index(0)], marked[len(marked) - special[::-1].index(0) :]
-    prompt = network.prompts.get(network.default_prompt_name) or ""
-    before += tokenizer(prompt, add_special_tokens=False)["input_ids"]
-    most = min(CHUNK_TOKENS, network.max_seq_length or CHUNK_TOKENS) - len(before) - len(after)
     bare = {"return_attention_mask": False, "return_token_type_ids": False, "verbose": False}
+    strings = [prompt, prompt.removesuffix(space), *(space + text for text in texts)]
+    whole, start, *ids = reader.tokenizer(strings, add_special_tokens=False, **bare)["input_ids"]
+    most = min(CHUNK_TOKENS, reader.max_seq_length or CHUNK_TOKENS) - len(before + start + after)
+    if most < 1:
+        raise InputError("The encoder's prompt leaves no room for a text. Give a shorter one.")
     chunks, owners = [], []
-    for row, tokens in enumerate(tokenizer(texts, add_special_tokens=False, **bare)["input_ids"]):
+    for row, tokens in enumerate(ids):
         for chunk in split_evenly(tokens, most):
-            chunks.append(before + chunk + after or marked)
+            chunks.append(before + start + chunk + after or marked)
             owners.append(row)
-    return chunks, owners
+    return chunks, owners, len(before + whole) if prompt else 0
 
 # %% ../nbs/24_encoder.ipynb #42e4c742
 def equal_length_batches(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:
@@ -133,19 +186,25 @@ def equal_length_batches(lengths: Sequence[int], budget: int) -> Iterator[list[i
         yield from (positions[i : i + size] for i in range(0, len(positions), size))
 
 # %% ../nbs/24_encoder.ipynb #707266bb
-def _encode(network: Any, texts: Sequence[str], bar: Any) -> np.ndarray:
+def _encode(encoder: "Encoder", network: Any, texts: Sequence[str], bar: Any) -> np.ndarray:
     import torch
 
-    if not hasattr(network[0], "auto_model"):
-        return normalize(network.encode(texts, show_progress_bar=False))
-    chunks, owners = _chunks(network, texts)
+    own = network.prompts.get(network.default_prompt_name) or ""
+    prompt, old = own if encoder.prompt is None else encoder.prompt, encoder.format_version == 1
+    reader = network[0] if old else _reader(network)
+    if not hasattr(reader, "auto_model"):
+        bar.update(len(texts))
+        return normalize(network.encode(texts, prompt=prompt, show_progress_bar=False))
+    space = " " if prompt.endswith(" ") and not old else ""
+    chunks, owners, prompt_length = _chunks(reader, texts, prompt, space)
+    shared = {"modality": "text", "prompt_length": 0 if old else prompt_length}
     ends_a_text = np.diff(owners, append=len(texts))
     budget = 1024 if network.device.type == "cpu" else 32768
     order, outputs = [], []
     with torch.inference_mode():
         for batch in equal_length_batches([len(chunk) for chunk in chunks], budget):
             ids = torch.tensor([chunks[i] for i in batch], device=network.device)
-            output = network({"input_ids": ids, "attention_mask": torch.ones_like(ids)})
+            output = network(shared | {"input_ids": ids, "attention_mask": torch.ones_like(ids)})
             outputs.append(output["sentence_embedding"].float())
             order += batch
             bar.update(int(ends_a_text[batch].sum()))
@@ -160,13 +219,15 @@ class Encoder:
 
     name: str
     revision: str
+    prompt: str | None = None  # put before every text; None for the model's own default
+    format_version: int = 1  # format 1 saves only the name and revision
 
     @classmethod
-    def named(cls, name: str | Path) -> "Encoder":
+    def named(cls, name: str | Path, prompt: str | None = None) -> "Encoder":
         "The encoder of that hub name or folder, pinned to the revision found now."
         name = str(Path(name).resolve()) if Path(name).is_dir() else str(name)
         name = name if "/" in name or Path(name).is_dir() else f"sentence-transformers/{name}"
-        return cls(name, PINNED.get(name) or _revision(name))
+        return cls(name, PINNED.get(name) or _revision(name), prompt, format_version=2)
 
     def encode(
         self, texts: Sequence[str], device: str = "auto", precision: str = "auto"
@@ -179,5 +240,5 @@ class Encoder:
         row_of = {text: row for row, text in enumerate(dict.fromkeys(texts))}
         distinct = list(row_of) or [""]
         with progress(description="Encoding", total=len(distinct), unit="text") as bar:
-            parts = [_encode(network, distinct[part], bar) for part in slices(distinct)]
+            parts = [_encode(self, network, distinct[part], bar) for part in slices(distinct)]
         return np.concatenate(parts)[[row_of[text] for text in texts]]
