@@ -8,6 +8,7 @@ __all__ = ['own_files', 'missing_file', 'fetch']
 # %% ../nbs/05_downloads.ipynb #340bbf2f
 import os
 import sys
+import zipfile
 from pathlib import Path
 
 from .inputs import InputError
@@ -26,6 +27,13 @@ def missing_file(name: str, source: str, cause: str) -> InputError:
     return InputError(f"{cause} Get it from {source} and save it as {place}.")
 
 # %% ../nbs/05_downloads.ipynb #f40993f0
+def _looks_right(file: Path) -> bool:
+    if file.suffix == ".zip":
+        return zipfile.is_zipfile(file)  # whose index is at the end, so a cut shows too
+    with file.open("rb") as stream:
+        return not stream.read(1024).lstrip().lower().startswith((b"<!doctype html", b"<html"))
+
+
 def fetch(name: str, url: str, sha256: str | None = None) -> Path:
     "The file `name` from `TEXTNOVELTY_DATA` if it is there, or else from the cache or `url`."
     if own := own_files(name):
@@ -33,6 +41,8 @@ def fetch(name: str, url: str, sha256: str | None = None) -> Path:
     import pooch
 
     cached = pooch.os_cache("textnovelty") / name
+    if not sha256 and cached.exists() and not _looks_right(cached):
+        cached.unlink()
     downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=30)
     try:
         pooch.retrieve(url, sha256, cached.name, cached.parent, downloader=downloader)
@@ -42,4 +52,8 @@ def fetch(name: str, url: str, sha256: str | None = None) -> Path:
     except ValueError as error:
         cause = f"The download of {name} has the wrong checksum, so it was discarded."
         raise missing_file(name, url, cause) from error
+    if not sha256 and not _looks_right(cached):
+        cached.unlink()
+        cause = f"The download of {name} is a web page or is cut short, so it was discarded."
+        raise missing_file(name, url, cause)
     return cached
