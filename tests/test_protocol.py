@@ -99,18 +99,14 @@ def test_the_key_follows_the_code_of_a_users_module(tmp_path, monkeypatch):
     assert keys[0] == keys[1] != keys[2]
 
 
-def test_the_key_follows_our_imports_and_no_further(tmp_path, monkeypatch):
-    monkeypatch.setattr(provenance.resources, "files", lambda package: tmp_path)
-    (tmp_path / "a.py").write_text("from .b import x\ndef f():\n    from . import c\n")
-    (tmp_path / "b.py").write_text("import textnovelty.d\nimport numpy\n")
-    for name in "cde":
-        (tmp_path / f"{name}.py").write_text("x = 1\n")
-    before = provenance.sources("a")
-    assert list(before) == ["a", "b", "c", "d"]
-    (tmp_path / "d.py").write_text("x = 1  # only a comment\n")
-    assert provenance.sources("a") == before
-    (tmp_path / "d.py").write_text("x = 2\n")
-    assert provenance.sources("a") != before
+def test_an_edit_in_a_subpackage_makes_stored_runs_stale(fits, tmp_path, monkeypatch):
+    module = tmp_path / "package/deep/deeper/module.py"
+    module.parent.mkdir(parents=True)
+    monkeypatch.setattr(provenance.resources, "files", lambda package: tmp_path / "package")
+    for source, runs in [("x = 1", 1), ("x = 1  # only a comment", 1), ("x = 2", 2)]:
+        module.write_text(source)
+        run_trials({"spy": Spy()}, TEXTS, LABELS, [TRIAL], store=tmp_path / "store")
+        assert len(fits) == runs
 
 
 @pytest.mark.parametrize("seed", range(20))
