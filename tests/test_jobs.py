@@ -154,6 +154,20 @@ def test_a_cluster_loses_a_worker_and_only_its_run(tmp_path):
     assert 7 <= len(list(tmp_path.iterdir())) <= 9
 
 
+def test_a_job_that_fails_on_a_cluster_or_kills_its_workers_is_reported():
+    distributed, dask = pytest.importorskip("distributed"), pytest.importorskip("dask")
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        distributed.LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster,
+    ):
+        squares = {number: partial(pow, number, 2) for number in range(20)}
+        assert dict(run_jobs(squares, cluster=cluster.scheduler_address)) == dict(run_jobs(squares))
+        with pytest.raises(ZeroDivisionError):
+            list(run_jobs({0: partial(divmod, 1, 0)}, cluster=cluster.scheduler_address))
+        with pytest.raises(InputError, match="cluster's workers keep dying"):
+            list(run_jobs({0: partial(os._exit, 1)}, cluster=cluster.scheduler_address))
+
+
 def test_a_malformed_cluster_address_is_a_users_mistake():
     pytest.importorskip("distributed")
     with pytest.raises(InputError, match="No Dask scheduler"):

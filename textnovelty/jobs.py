@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager, nullcontext
 from functools import partial
+from itertools import islice
 from operator import call
 from typing import Any
 
@@ -92,26 +93,36 @@ def _connect(address: str) -> Any:
         ) from error
 
 # %% ../nbs/48_jobs.ipynb #43607f5b
-@contextmanager
-def _backend(jobs: int, cluster: str | None, threads: bool) -> Iterator[Runner]:
-    if cluster is not None:
-        with (
-            _connect(cluster),
-            joblib.parallel_config("dask", n_jobs=-1),
-            warnings.catch_warnings(),
-        ):
-            warnings.filterwarnings("ignore", "Sending large graph")  # on purpose: see below
-            yield call if threads else _alone
-    else:
-        local = nullcontext(call) if threads or jobs == 1 else _processes(jobs)
-        with joblib.parallel_config("threading", n_jobs=jobs), local as run:
-            yield run
+def _on_cluster(address: str, calls: Iterator[Task]) -> Iterator[Any]:
+    with _connect(address) as client, warnings.catch_warnings():
+        from distributed import KilledWorker, as_completed
 
+        warnings.filterwarnings("ignore", "Sending large graph")
+        submit = partial(client.submit, pure=False)
+        running = as_completed([submit(next(calls))])  # which wakes a cluster that grows on demand
+        try:
+            client.wait_for_workers(1, timeout=60)
+        except TimeoutError:
+            raise InputError(f"The cluster has no worker. Run `dask worker {address}`.") from None
 
+        def send_ahead() -> None:
+            room = 2 * max(1, sum(client.nthreads().values())) - running.count()
+            running.update([submit(task) for task in islice(calls, max(0, room))])
+
+        send_ahead()
+        for future in running:
+            try:
+                yield future.result()
+            except KilledWorker as error:
+                advice = "most likely for lack of memory. Give them more with --memory-limit."
+                raise InputError(f"The cluster's workers keep dying, {advice}") from error
+            send_ahead()
+
+# %% ../nbs/48_jobs.ipynb #04941226
 def _keyed(key: Any, run: Runner, task: Task) -> tuple[Any, Any]:
     return key, run(task)
 
-# %% ../nbs/48_jobs.ipynb #04941226
+# %% ../nbs/48_jobs.ipynb #a80e9b93
 def run_jobs(
     tasks: Mapping[Any, Callable[[], Any]],
     jobs: int = 1,  # processes on this machine; -1 for one a core
@@ -123,7 +134,14 @@ def run_jobs(
         raise InputError(f"`jobs` is {jobs}; give a number of processes, or -1 for one a core.")
     if not tasks:
         return
+
+    def calls(run: Runner) -> Iterator[Task]:
+        return (partial(_keyed, key, run, task) for key, task in tasks.items())
+
+    if cluster is not None:
+        yield from _on_cluster(cluster, calls(call if threads else _alone))
+        return
     jobs = min(joblib.cpu_count() if jobs == -1 else jobs, len(tasks))
-    with _backend(jobs, cluster, threads) as run:
-        calls = [joblib.delayed(partial(_keyed, key, run, task))() for key, task in tasks.items()]
-        yield from joblib.Parallel(batch_size=1, return_as="generator_unordered")(calls)
+    with nullcontext(call) if threads or jobs == 1 else _processes(jobs) as run:
+        spread = joblib.Parallel(jobs, "threading", batch_size=1, return_as="generator_unordered")
+        yield from spread([joblib.delayed(task)() for task in calls(run)])
