@@ -5,15 +5,20 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from itertools import cycle
+from unittest import mock
 
 import numpy as np
 import pytest
+import torch
 from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
-from textnovelty import hardware
+from textnovelty import InputError, hardware
 from textnovelty.corpora import load_sample
 from textnovelty.hardware import blocks, in_threads
 from textnovelty.kernel import KernelClassifier
+from textnovelty.optimiser import RowAdamW
 from textnovelty.points import kernel
 
 
@@ -81,3 +86,67 @@ textnovelty.TextCNNClassifier("B", max_steps=2).fit(["my car", "my roof"], ["car
 print(torch.get_num_threads())"""
     two = os.environ | {"NUMBA_NUM_THREADS": "2"}
     assert subprocess.check_output([sys.executable, "-c", code], env=two, text=True).strip() == "1"
+
+
+FORKING = """
+import multiprocessing, sys, numpy, torch, textnovelty
+from textnovelty import cpu_kernels, hardware
+from textnovelty.corpora import load_sample
+texts, labels = (column[:60] for column in load_sample())
+network = textnovelty.TextCNNClassifier("DMU", max_steps=2)
+def saved(model, name):
+    fitted = textnovelty.NoveltyClassifier(model).fit(texts, labels)
+    return textnovelty.load(fitted.save(f"{sys.argv[1]}/{name}"))
+routers = [saved("default", "a"), saved(network, "b")]
+def work():
+    return [router.novelty_score(texts[:9] + [" ".join(texts)]) for router in routers]
+def free():
+    return not hardware._SPREADING.locked()
+expected = work()
+with hardware._SPREADING, cpu_kernels._ONE_AT_A_TIME:  # as if other threads were scoring
+    pool = multiprocessing.get_context("fork").Pool(1)
+with pool:
+    numpy.testing.assert_allclose(pool.apply_async(work).get(300), expected, rtol=0.02, atol=0.05)
+    assert pool.apply(free)
+print(torch.get_num_threads())
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forking is safe only on Linux")
+def test_a_forked_child_answers_as_its_parent_did_on_two_threads(tmp_path):
+    two = os.environ | {f"{library}_NUM_THREADS": "2" for library in ("OMP", "MKL", "NUMBA")}
+    said = subprocess.check_output([sys.executable, "-c", FORKING, tmp_path], env=two, text=True)
+    assert said.strip() == "2"
+
+
+def test_a_gpu_that_allocates_but_cannot_compute_is_passed_over(monkeypatch):
+    def ones(size, device):  # on the meta device, too, only asking for a result fails
+        return torch.empty(size, device="meta" if device == "cuda" else device)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", ones)
+    with pytest.warns(UserWarning, match="GPU cannot be used"):
+        assert hardware.pick_device("auto") == "cpu"
+    for device in ("cuda", "meta"):
+        with pytest.raises(InputError, match=f"no device '{device}' that works"):
+            hardware.pick_device(device)
+
+
+def test_a_long_training_never_shares_its_stream_with_later_ones(monkeypatch):
+    pool, used, gpu = cycle(range(32)), [], torch.device("cuda", 0)
+    monkeypatch.setattr(hardware, "_FREE_STREAMS", {})
+    monkeypatch.setattr(torch.cuda, "Stream", lambda device: next(pool))
+    monkeypatch.setattr(torch.cuda, "stream", lambda stream: nullcontext(used.append(stream)))
+    monkeypatch.setattr(torch.cuda, "current_stream", mock.Mock())
+    with hardware.own_stream(gpu):
+        for _ in range(100):
+            with hardware.own_stream(gpu):
+                pass
+    assert len(used) == 101 and used.count(used[0]) == 1
+
+
+def test_the_optimiser_keeps_no_float64_off_the_cpu():
+    weights = [torch.ones(4, 3, device="meta"), torch.ones(3, device="meta")]
+    optimiser = RowAdamW(weights, decay=0.1)
+    optimiser.step(weights, torch.ones(4, dtype=torch.bool, device="meta"))
+    assert {x.dtype for x in vars(optimiser).values() if torch.is_tensor(x)} == {torch.float32}

@@ -6,8 +6,6 @@
 __all__ = ['Array', 'as_arrays', 'launch', 'search', 'sample', 'spread']
 
 # %% ../nbs/13_cpu_kernels.ipynb #2e9e2129
-import threading
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -18,13 +16,13 @@ from numba import prange
 from torch import Tensor
 
 from . import windows
-from .hardware import compiled
+from .hardware import FORKED, compiled, fork_safe_lock
 from .lanes import LANES, choose, load, prefetch, registers, splat, store, view
 from .windows import GOLDEN, MIX_A, MIX_B, TAPS, WIDTHS, Batch, Dropout
 
 # %% ../nbs/13_cpu_kernels.ipynb #3a7dad55
 Array = np.ndarray
-_ONE_AT_A_TIME = threading.Lock()
+_ONE_AT_A_TIME = fork_safe_lock()
 
 
 def as_arrays(value: Any) -> Any:
@@ -36,8 +34,10 @@ def as_arrays(value: Any) -> Any:
     return (value.view(torch.uint16) if value.dtype == torch.bfloat16 else value).numpy(force=True)
 
 
-def launch(kernel: Callable[..., Any], *args: Any) -> Any:
+def launch(kernel: Any, *args: Any) -> Any:
     "Call a parallel kernel with the number of threads, then `args`."
+    if FORKED.is_set():  # where numba would end the process
+        return kernel.serial(1, *args)
     with _ONE_AT_A_TIME:
         allowed = torch.get_num_threads()
         threads = min(allowed, numba.config.NUMBA_NUM_THREADS)

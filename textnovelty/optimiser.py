@@ -93,7 +93,8 @@ class RowAdamW:
         weights = tuple(p.detach().view(-1, p.shape[-1]) for p in parameters)
         self.state = weights, *(tuple(map(torch.zeros_like, weights)) for _ in range(2))
         self.settings = float(decay), float(rate), float(clip)
-        self._betas = weights[0].new_tensor([0.9, 0.999], dtype=torch.float64)
+        exact = torch.float64 if weights[0].is_cpu else torch.float32
+        self._betas = weights[0].new_tensor([0.9, 0.999], dtype=exact)
         self._powers = torch.ones_like(self._betas)
         self._arrays = as_arrays(self.state) if weights[0].is_cpu else None
 

@@ -6,7 +6,6 @@
 __all__ = ['Schedule', 'Labelled', 'validation_loss', 'make_step', 'train']
 
 # %% ../nbs/23_training.ipynb #07edb678
-import contextlib
 import math
 import sys
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from .hardware import own_stream
 from .inputs import progress
 from .losses import batch_loss
 from .model import Output, Reader, TextCNN
@@ -53,13 +53,6 @@ def validation_loss(network: TextCNN, data: Labelled) -> float:
     return total / len(targets)
 
 # %% ../nbs/23_training.ipynb #55637456
-def _own_stream(device: torch.device) -> contextlib.AbstractContextManager[object]:
-    if device.type != "cuda":
-        return contextlib.nullcontext()
-    torch.cuda.current_stream(device).synchronize()  # the network has arrived
-    return torch.cuda.stream(torch.cuda.Stream(device))
-
-
 def make_step(network: TextCNN, data: Labelled, schedule: Schedule) -> Step:
     "The kind of step that suits the network's kernels."
     if network.kernel_name == "triton":
@@ -75,7 +68,7 @@ def train(
     per_epoch = min(math.ceil(len(data.targets) / size), schedule.steps_per_epoch)
     total = min(schedule.epochs * per_epoch, schedule.max_steps or sys.maxsize)
     history, best_loss, best_epoch, best_state = [], math.inf, 0, None
-    with _own_stream(device), progress(None, "Training", total=total, unit="step") as bar:
+    with own_stream(device), progress(None, "Training", total=total, unit="step") as bar:
         step = make_step(network, data, schedule)
         for epoch, done in enumerate(range(0, total, per_epoch), start=1):
             order = random.permutation(len(data.targets))[: min(per_epoch, total - done) * size]
