@@ -7,8 +7,9 @@ export TEXTNOVELTY_DATA := $(abspath $(TEXTNOVELTY_DATA))
 ifeq ($(TEXTNOVELTY_DATA),)
 unexport TEXTNOVELTY_DATA
 endif
+FLOOR_TESTS ?= cli files mistakes novelty saved_format storage encoder downloads jobs
 
-.PHONY: run test lint sync notebooks pytest lab export refresh docs wheel coverage
+.PHONY: run test lint sync notebooks pytest lab export refresh docs wheel floors coverage
 
 run: $(VENV)/.installed ## evaluate the lexical model on the bundled sample; needs no download
 	$(BIN)/textnovelty evaluate --model lexical --out out/sample
@@ -46,6 +47,14 @@ docs: $(VENV)/.developing ## the site in _docs, and README.md; needs Quarto
 
 wheel: $(VENV)/.developing ## build the wheel, and use it outside the checkout
 	$(BIN)/python tools/check_wheel.py
+
+# Without PyTorch's CPU index, EXCEPT=torch avoids a CUDA build of several gigabytes.
+floors: ## some quick tests on the oldest releases that settings.ini accepts
+	$(PYTHON) -m venv --clear $(VENV)-floors
+	$(VENV)-floors/bin/pip install -q $(if $(filter torch,$(EXCEPT)),-c constraints.txt) -e . \
+		$$($(PYTHON) tools/floors.py $(EXCEPT)) $$(grep '^pytest==' requirements-dev.txt)
+	$(VENV)-floors/bin/textnovelty --help >/dev/null
+	OMP_NUM_THREADS=1 $(VENV)-floors/bin/pytest -q $(FLOOR_TESTS:%=tests/test_%.py)
 
 coverage: $(VENV)/.developing
 	OMP_NUM_THREADS=1 TQDM_DISABLE=1 $(BIN)/python tools/measure_coverage.py

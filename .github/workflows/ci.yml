@@ -29,6 +29,18 @@ jobs:
         with:
           path: _docs
 
+  floors:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: make floors
+        env:
+          PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
+
   publish:
     if: github.event_name == 'push'
     needs: test
