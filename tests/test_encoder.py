@@ -15,9 +15,11 @@ from sentence_transformers.sentence_transformer.modules import Pooling, StaticEm
 from tokenizers import ByteLevelBPETokenizer
 from transformers import AutoTokenizer, BertConfig, BertModel, PreTrainedTokenizerFast
 
-from textnovelty import InputError
+from textnovelty import InputError, NoveltyClassifier, load
 from textnovelty import encoder as encoders
+from textnovelty.corpora import load_sample
 from textnovelty.encoder import ENGLISH, PINNED, Encoder
+from textnovelty.kernel import KernelClassifier
 
 TEXTS = ["my car was hit", "the roof leaks", "cancel my policy today"]
 LONG = ["my car was hit " * 20 + ending * 20 for ending in ("the roof leaks ", "cancel it ")]
@@ -67,6 +69,14 @@ def test_a_prompt_is_read_as_the_library_reads_it(plain, tmp_path, prompt, inclu
     own = {"prompts": {"query": "query: "}, "default_prompt_name": "query"}
     library = built(tmp_path / "x", *modules, **own)
     assert same(encoded(Encoder.named(tmp_path / "x", prompt)), library, prompt=prompt)
+
+
+def test_a_prompt_is_saved_with_the_model(tmp_path):
+    texts, labels = (column[:60] for column in load_sample())
+    NoveltyClassifier(KernelClassifier(prompt="query: ")).fit(texts, labels).save(tmp_path)
+    with_prompt, without = (Encoder.named(ENGLISH, x).encode(TEXTS) for x in ("query: ", None))
+    np.testing.assert_allclose(load(tmp_path).embed(TEXTS), with_prompt, atol=1e-3)
+    assert not np.allclose(with_prompt, without, atol=1e-2)
 
 
 def test_a_prompt_that_fills_the_window_is_refused(plain):

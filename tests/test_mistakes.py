@@ -37,6 +37,7 @@ from textnovelty.inputs import as_texts
 from textnovelty.kernel import KernelClassifier
 from textnovelty.planning import plan_other_domain
 from textnovelty.reproduce import reproduce
+from textnovelty.storage import _sealed
 
 TEXTS, LABELS = (column[:160] for column in load_sample())
 FEW = ["my car", "my roof"], ["car", "home"]
@@ -101,7 +102,7 @@ def test_a_model_of_a_later_kind_asks_for_an_upgrade(router, tmp_path, name):
     file = router.save(tmp_path) / "textnovelty.json"
     manifest = json.loads(file.read_text())
     manifest["settings"]["class"] = name
-    file.write_text(json.dumps(manifest))
+    file.write_text(_sealed(manifest))
     with pytest.raises(InputError, match="Upgrade"):
         load(tmp_path)
 

@@ -4,6 +4,7 @@ If this fails, fix the code or add a format version: do not make the archives ag
 script, it writes the archives that the current version lacks.
 """
 
+import json
 import shutil
 import tempfile
 from pathlib import Path
@@ -14,7 +15,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import textnovelty
-from textnovelty import NoveltyClassifier
+from textnovelty import InputError, NoveltyClassifier
 from textnovelty.corpora import load_sample
 from textnovelty.ensembles import Ensemble
 from textnovelty.storage import FORMAT_VERSION
@@ -60,6 +61,29 @@ def test_an_old_model_answers_as_it_did(name, tmp_path):
         del answers["runner_up"], expected["runner_up"]  # often a near tie
     tolerance = {"atol": 0.05, "rtol": 0.01} if kind in WITH_ENCODER else {"atol": 1e-3}
     pd.testing.assert_frame_equal(answers, expected, check_dtype=False, **tolerance)
+
+
+def damaged(entries):
+    "Versions of a JSON value with one entry, at any depth, misspelt or of the wrong type."
+    if isinstance(entries, list) and entries:
+        yield from ([worse, *entries[1:]] for worse in damaged(entries[0]))
+    for key, value in entries.items() if isinstance(entries, dict) else ():
+        yield {name + "x" * (name == key): item for name, item in entries.items()}
+        yield from (entries | {key: worse} for worse in [None, "?", [], *damaged(value)])
+
+
+@pytest.mark.parametrize("kind", ["lexical", "textcnn"])
+def test_a_malformed_manifest_of_the_first_format_never_gives_a_traceback(kind, tmp_path):
+    shutil.unpack_archive(SAVED / f"v1-{kind}.zip", tmp_path)
+    file, refused = tmp_path / "textnovelty.json", 0
+    for manifest in damaged(json.loads(file.read_text())):
+        file.write_text(json.dumps(manifest))
+        try:
+            textnovelty.load(tmp_path, device="cpu").assess(["my car"])
+        except InputError as error:
+            assert "\n" not in str(error)
+            refused += 1
+    assert refused > 50
 
 
 def test_the_accurate_model_trains_on_two_encoders_and_survives_a_save(tmp_path):

@@ -65,7 +65,7 @@ def _fit(model: Any, examples: Examples) -> tuple[np.ndarray, Verdict]:
     kept, surplus = _keep(usual, related.groups, EXACT_TEXTS, model.random_state)
     on_cpu = model.device == "cpu" or (model.device == "auto" and len(kept) <= 10_000)
     device = "cpu" if on_cpu else pick_device(model.device)
-    encoders = choose_encoders(model.encoder, examples.texts)
+    encoders = choose_encoders(model.encoder, examples.texts, model.prompt)
     reading = model._read([examples.texts[row] for row in first[kept]], encoders)
     lexicon = Lexicon.fit(reading.counts)
     points = Points.of(reading, lexicon)
@@ -132,8 +132,10 @@ class KernelClassifier(TextClassifier):
         encoder: str | Path | None = "auto",  # or "large", a hub name, a folder; None for lexical
         device: str = "auto",  # for the encoder and the solve: CUDA if there is one
         random_state: int | None = 0,  # picks the examples kept of a large corpus or class
+        prompt: str | None = None,  # what the encoder expects before a text, as e5 does "query: "
     ) -> None:
         self.encoder, self.device, self.random_state = encoder, device, random_state
+        self.prompt = prompt
 
     def fit(self, texts: Any, labels: Any, groups: Any = None) -> Self:
         "Train. `encoders_` then records which encoders were chosen, and at which revision."
@@ -169,7 +171,7 @@ class KernelClassifier(TextClassifier):
     def prepared(self, texts: Any) -> Self:
         "An unfitted clone that has read these texts already, as will have its own clones."
         distinct, twin = list(dict.fromkeys(as_texts(texts))), self.__sklearn_clone__()
-        encoders = choose_encoders(self.encoder, distinct)
+        encoders = choose_encoders(self.encoder, distinct, self.prompt)
         twin._cache = Cache(distinct, encoders, self._read(distinct, encoders))
         return twin
 

@@ -276,8 +276,15 @@ def _contents(clf: NoveltyClassifier, keep_texts: bool) -> storage.Contents:
 
 def load(path: str | Path, device: str = "auto") -> NoveltyClassifier:
     "Read a saved `NoveltyClassifier`, checking its files and its answers to the probe texts."
-    settings, arrays, texts = storage.read_model(path)
+    with storage.refusing_damage(path):
+        return _restored(*storage.read_model(path), device)
+
+
+def _restored(
+    settings: dict[str, Any], arrays: dict[str, np.ndarray], texts: list[str] | None, device: str
+) -> NoveltyClassifier:
     clf = NoveltyClassifier(**settings["params"])
+    clf.false_alarm_rate, clf.strict = float(clf.false_alarm_rate), bool(clf.strict)
     clf.model_ = storage.unpack(settings, arrays, device)
     if clf.model == "<saved>":
         clf.model = clone(clf.model_)

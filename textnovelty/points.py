@@ -34,7 +34,9 @@ _FOR_ENGLISH = {"auto": [ENGLISH], "large": [LARGE_ENGLISH, ENGLISH]}
 _FOR_THE_REST = {"auto": [MULTILINGUAL], "large": [LARGE_MULTILINGUAL]}
 
 
-def choose_encoders(encoder: str | Path | None, texts: Sequence[str]) -> tuple[Encoder, ...]:
+def choose_encoders(
+    encoder: str | Path | None, texts: Sequence[str], prompt: str | None = None
+) -> tuple[Encoder, ...]:
     "The encoders meant by 'auto', 'large', a hub name, a folder, or None for no encoder."
     if encoder is None:
         return ()
@@ -42,8 +44,8 @@ def choose_encoders(encoder: str | Path | None, texts: Sequence[str]) -> tuple[E
         raise InputError(f'The encoder must be "auto", a hub name, a folder or None: {encoder!r}.')
     if encoder in _FOR_ENGLISH:
         presets = _FOR_ENGLISH if is_english(texts) else _FOR_THE_REST
-        return tuple(map(Encoder.named, presets[str(encoder)]))
-    return (Encoder.named(encoder),)
+        return tuple(Encoder.named(name, prompt) for name in presets[str(encoder)])
+    return (Encoder.named(encoder, prompt),)
 
 # %% ../nbs/27_points.ipynb #ae054fcd
 @dataclass(frozen=True, eq=False)

@@ -90,9 +90,9 @@ def refusing_damage(path: str | Path) -> Iterator[None]:
     "Blame the manifest of the model at `path` for what goes wrong in making sense of it."
     try:
         yield
-    except InputError:
+    except (InputError, OSError, MemoryError, ImportError):  # which are not the manifest's doing
         raise
-    except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+    except Exception as error:
         cause = f"{type(error).__name__}: {error}".splitlines()[0]
         raise InputError(
             f"{Path(path, MARKER)} is damaged ({cause}). Copy the model again, or train it anew."
