@@ -11,10 +11,12 @@ import random
 import string
 import warnings
 from collections.abc import Callable
+from functools import cache
 from itertools import product
 from pathlib import Path
 
 import pandas as pd
+from leaderboard import stored_vectors
 
 from textnovelty import NoveltyClassifier, load_corpus, read_texts
 
@@ -66,6 +68,7 @@ REPEATS: dict[str, list[Form]] = {  # the forms of each training text; fresh tex
 }
 
 
+@cache
 def corpus(name: str) -> pd.DataFrame:
     if name != "complaints":
         return load_corpus(name).query("split == 'train' and not novel")
@@ -98,7 +101,8 @@ def main() -> None:
             seed, name, repeat, model, strict = run
             train, fresh = task(name, repeat, seed)
             router = NoveltyClassifier(MODELS[model], strict=strict, random_state=seed)
-            flagged = router.fit(train.text, train.label).assess(fresh.text).is_novel
+            with stored_vectors(model):
+                flagged = router.fit(train.text, train.label).assess(fresh.text).is_novel
             done.append(dict(zip(keys, run, strict=True), false_alarms=round(flagged.mean(), 4)))
             pd.DataFrame(done).to_csv(RESULTS, index=False)
 

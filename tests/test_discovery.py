@@ -5,6 +5,7 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from made_up import made_up_text
 from sklearn.metrics import adjusted_rand_score
 
 from textnovelty.discovery import find_themes
@@ -16,7 +17,7 @@ def pile(sizes, one_offs, shared=0.0, seed=0):
     truth = np.repeat([*range(1, len(sizes) + 1), 0], [*sizes, one_offs])
     centres = rng.normal(size=(len(sizes) + 1, 128))
     vectors = rng.normal(size=(len(truth), 128)) + centres[truth] * (truth > 0)[:, None]
-    texts = [f"please help topic{t or n + 99} case{n}" for n, t in enumerate(truth)]
+    texts = [f"please help topic{t or n + 99} {made_up_text(n)}" for n, t in enumerate(truth)]
     return texts, vectors + shared * centres[0], truth
 
 

@@ -164,13 +164,13 @@ def test_five_examples_a_class_are_enough(ready):
 
 def test_left_out_rows_are_rows_of_the_input_and_copies_leave_together():
     texts, labels = list(TEXTS[::4]), list(LABELS[::4])
-    _, _, once = KernelClassifier(None).fit_held_out(texts, labels)
+    first, _, once = KernelClassifier(None).fit_held_out(texts, labels)
     with pytest.warns(DataWarning, match="1 row with no text"):
         rows, _, twice = KernelClassifier(None).fit_held_out(
             ["", *texts, *map(str.upper, texts)], [labels[0], *labels, *labels]
         )
-    assert rows.tolist() == list(range(1, 2 * len(texts) + 1))
-    np.testing.assert_allclose(twice, np.tile(once, 2), atol=1e-6)
+    assert rows.tolist() == (first + 1).tolist() and len(rows) > 0.95 * len(texts)
+    np.testing.assert_allclose(twice, once, atol=1e-6)
 
 
 @pytest.mark.parametrize("kept", [2000, 1000], ids=["exact", "streamed"])

@@ -2,6 +2,7 @@
 
 import random
 import re
+import unicodedata
 from itertools import pairwise
 
 import numpy as np
@@ -17,13 +18,18 @@ ALONE = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 MARKS = "\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0981-\u0eff\u1000-\u109f\u1780-\u17d3"
 
 
-def plain_words(text):
-    pattern = f"[{ALONE}]|(?:[^\\W_{ALONE}]+|[{MARKS}])+"
-    return re.findall(pattern, re.sub(r"\d{5,}", "00000", text.casefold()))
+def plain_words(text, table="symbols"):
+    text, marks, alone = re.sub(r"\d{5,}", "00000", text.casefold()), MARKS, ALONE
+    if table == "symbols":
+        kinds = {c: unicodedata.category(c)[0] for c in text if ord(c) < 0x20000}
+        marks = "".join(c for c in kinds if kinds[c] == "M" and not "\ufe00" <= c <= "\ufe0f")
+        marks = re.sub(f"[{ALONE}]", "", marks) + "\u0300"
+        alone += re.escape("#%()" + "".join(c for c in kinds if kinds[c] == "S"))
+    return re.findall(f"[{alone}]|(?:[^\\W_{alone}]+|[{marks}])+", text)
 
 
-def plain_counts(texts):
-    split = [plain_words(text) for text in texts]
+def plain_counts(texts, table):
+    split = [plain_words(text, table) for text in texts]
     whole = [[*found, *map(" ".join, pairwise(found))] for found in split]
     pieces = [
         [f" {w} "[i : i + n] for w in found for n in (3, 4, 5) for i in range(len(w) + 3 - n)]
@@ -50,7 +56,8 @@ TEXTS = {
 def test_counts_are_those_of_the_plain_definition(name):
     texts = TEXTS[name]()
     assert [words(text) for text in texts] == [plain_words(text) for text in texts]
-    assert (count_ngrams(texts) != plain_counts(texts)).nnz == 0
+    for table in ("symbols", "format 1"):
+        assert (count_ngrams(texts, table) != plain_counts(texts, table)).nnz == 0
 
 
 def test_no_texts_give_no_rows():

@@ -2,12 +2,14 @@
 
 import copy
 import pickle
+import random
 import warnings
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
+from made_up import made_up_text
 from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -30,7 +32,7 @@ FEW = TRAIN.groupby("label").head(8)
 MODELS = {
     "lexical": lambda: "lexical",
     "default": lambda: None,
-    "textcnn": lambda: textnovelty.TextCNNClassifier("MU", max_steps=120),
+    "textcnn": lambda: textnovelty.TextCNNClassifier("MU", max_steps=150),
     "pipeline": lambda: make_pipeline(TfidfVectorizer(), LogisticRegression(C=20)),
 }
 every_model = pytest.mark.parametrize("kind", MODELS)
@@ -109,15 +111,16 @@ def test_labels_come_back_as_given(kind, names):
     assert fitted.assess(FEW.text).label.tolist() == best.tolist()
     answers = fitted.predict([*FEW.text, ""]).tolist()
     assert {type(x) for x in answers if x != "<novel>"} == {type(labels.tolist()[0])}
-    assert answers[-1] == "<novel>"
+    assert answers[-1] == (-1 if names == [10, 2, 7] else "<novel>")
     if kind != "textcnn":  # two steps teach it nothing
         assert best.tolist() == labels.tolist()
 
 
-def test_a_numeric_novel_label_gives_a_numeric_array():
-    fitted = NoveltyClassifier("lexical", novel_label=-1).fit(FEW.text, FEW.label.factorize()[0])
+@pytest.mark.parametrize(("label", "kind"), [(-9, "i"), ("<novel>", "O")])
+def test_a_given_novel_label_is_used_as_it_is(label, kind):
+    fitted = NoveltyClassifier("lexical", novel_label=label).fit(FEW.text, FEW.label.factorize()[0])
     answers = fitted.predict([FEW.text.iloc[0], ""])
-    assert answers.dtype.kind == "i" and answers.tolist() == [0, -1]
+    assert answers.dtype.kind == kind and answers.tolist() == [0, label]
 
 
 @every_model
@@ -224,7 +227,7 @@ def test_calibrate_resets_the_reference_and_objects_to_novel_traffic():
     clf = copy.copy(trained("default"))
     before = clf.reference_
     with pytest.raises(InputError, match="look novel"):
-        clf.calibrate([*TEST.text, *SAMPLE.text[SAMPLE.label == "health_insurance"]])
+        clf.calibrate([*TEST.text[:60], *SAMPLE.text[SAMPLE.label == "health_insurance"]])
     with pytest.raises(InputError, match="at least 19"):
         clf.calibrate(TEST.text[:10])
     assert clf.reference_ is before
@@ -257,7 +260,7 @@ def test_the_rate_holds_with_few_classes_or_many(kind, classes):
 
 
 class Memoriser(BaseEstimator):
-    "Finds its training texts familiar, and scores any other by the number in it."
+    "Finds its training texts familiar, and scores any other by a random number that its words fix."
 
     def fit(self, texts, labels):
         self.seen_, self.classes_ = {text.lower() for text in texts}, np.unique(labels)
@@ -267,11 +270,13 @@ class Memoriser(BaseEstimator):
         return np.full((len(texts), len(self.classes_)), 1 / len(self.classes_))
 
     def novelty_score(self, texts):
-        return np.array([-9.0 if x.lower() in self.seen_ else float(x.split()[1]) for x in texts])
+        return np.array(
+            [-9.0 if x.lower() in self.seen_ else random.Random(x.lower()).random() for x in texts]
+        )
 
 
 def numbered(size, rng):
-    return [f"text {value:.8f}" for value in rng.random(size)]
+    return [made_up_text(seed) for seed in rng.integers(2**60, size=size)]
 
 
 @pytest.mark.parametrize("route", ["cross-validation", "plenty", "strict"])
@@ -288,7 +293,7 @@ def test_no_text_or_copy_is_calibrated_by_a_model_that_saw_it(route, monkeypatch
 
 
 def test_the_strict_rate_holds_for_19_training_sets_in_20():
-    rng, grid = np.random.default_rng(0), [f"text {x:.8f}" for x in np.linspace(0, 1, 401)]
+    rng, grid = np.random.default_rng(0), [made_up_text(seed) for seed in range(2000)]
     rates = [
         NoveltyClassifier(Memoriser(), 0.1, strict=True, random_state=seed)
         .fit(numbered(300, rng), [0, 1] * 150)

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 import pytest
+from made_up import made_up_text
 from sklearn.base import BaseEstimator
 
 from textnovelty import provenance
@@ -113,7 +114,7 @@ def test_an_edit_in_a_subpackage_makes_stored_runs_stale(fits, tmp_path, monkeyp
 def test_folds_and_groups_on_random_corpora(seed):
     rng = np.random.default_rng(seed)
     labels = rng.zipf(1.5, 300).clip(max=rng.integers(3, 40)).tolist()
-    texts = [f"{label} {rng.integers(60)}" for label in labels]
+    texts = [made_up_text(100 * label + rng.integers(60)) for label in labels]
     folds = pd.Series(fold_numbers(Related.of(texts).groups, labels, seed=seed))
     assert folds.groupby(duplicates(texts)).nunique().max() == 1
     groups = class_groups(labels, max_trials=int(rng.integers(1, 9)), seed=seed)

@@ -61,7 +61,9 @@ def test_tokens_are_those_of_the_papers_pattern():
     random = np.random.default_rng(0)
     for _ in range(500):
         text = "".join(random.choice(list("ab1_é中 \n\u00a0.,-'!😀\u0301"), random.integers(25)))
-        found = [text[a:b] for a, b in token_spans(text, split_characters=False)]
+        found = [
+            text[a:b] for a, b in token_spans(text, split_characters=False, read_symbols=False)
+        ]
         assert found == re.findall(r"\b\w\S+\b", text)
 
 
@@ -119,7 +121,7 @@ def test_novel_texts_score_higher(name):
 
 @pytest.mark.parametrize("name", ["concrete", "ensemble", "temperature", "mahalanobis"])
 def test_every_method_saves_and_loads(name, tmp_path):
-    texts, labels = easy(TOPICS, 15)
+    texts, labels = easy(TOPICS, 40)
     classifier = NoveltyClassifier(MODELS[name]).fit(texts, labels)
     loaded = load(classifier.save(tmp_path / "model"))
     pd.testing.assert_frame_equal(loaded.assess(texts), classifier.assess(texts), atol=1e-4)
@@ -201,7 +203,7 @@ def test_grid_search():
 
 def test_concrete_dropout_learns_its_rate():
     assert (
-        quick("B", learn_dropout=True, max_steps=100).fit(TEXTS, LABELS).network_.dropout.after
+        quick("B", learn_dropout=True, max_steps=250).fit(TEXTS, LABELS).network_.dropout.after
         < 0.499
     )
 

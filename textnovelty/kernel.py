@@ -67,7 +67,7 @@ def _fit(model: Any, examples: Examples) -> tuple[np.ndarray, Verdict]:
     device = "cpu" if on_cpu else pick_device(model.device)
     encoders = choose_encoders(model.encoder, examples.texts, model.prompt)
     reading = model._read([examples.texts[row] for row in first[kept]], encoders)
-    lexicon = Lexicon.fit(reading.counts)
+    lexicon = Lexicon.fit(reading.counts, private=bool(encoders))
     points = Points.of(reading, lexicon)
     del reading  # the solve needs the memory
 

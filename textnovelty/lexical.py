@@ -107,21 +107,20 @@ class Lexicon:
     frequency: np.ndarray  # in how many training texts each bucket occurs
     size: int  # the number of training texts
     least_share: float  # a text needs more than this share of familiar character n-grams
-    private: bool = True  # without the n-grams of single texts; not so in format 1
+    chance: int  # an n-gram is familiar if more training texts than this have it
+    private: bool = False  # whether the n-grams of single texts are forgotten
+    table: str = "symbols"  # of characters, with which the n-grams were counted
 
     @classmethod
-    def fit(cls, counts: sparse.csr_matrix) -> "Lexicon":
+    def fit(cls, counts: sparse.csr_matrix, private: bool = False) -> "Lexicon":
         "Learn from the n-gram counts of the training texts."
         frequency = np.bincount(counts.indices, minlength=2 * BUCKETS).astype(np.int32)
-        frequency[frequency == 1] = 0
-        by_others = max(_by_chance(frequency), 1) + 1  # a text is not familiar from itself
-        shared = _familiar_share(as_rows(counts), frequency, by_others)
-        return cls(frequency, counts.shape[0], float(np.quantile(shared, 0.01)) / 2)
-
-    @property
-    def table(self) -> str:
-        "The name of the table of characters that its n-grams were counted with."
-        return "symbols" if self.private else "format 1"
+        chance = max(_by_chance(frequency), int(private))
+        shared = _familiar_share(as_rows(counts), frequency, chance + 1)  # not counting itself
+        frequency[frequency <= private] = 0
+        return cls(
+            frequency, counts.shape[0], float(np.quantile(shared, 0.01)) / 2, chance, private
+        )
 
     @cached_property
     def _rarity(self) -> np.ndarray:
@@ -139,24 +138,20 @@ class Lexicon:
         folded = _fold(as_rows(self.weigh(counts)), _signs(), dimensions, self.frequency, least)
         return sparse.csr_matrix(folded, (counts.shape[0], dimensions))
 
-    @cached_property
-    def _chance(self) -> int:
-        return _by_chance(self.frequency)
-
     def recognises(self, counts: sparse.csr_matrix) -> np.ndarray:
         "Whether training has seen enough of each text's character n-grams to judge it at all."
-        return _familiar_share(as_rows(counts), self.frequency, self._chance) > self.least_share
+        return _familiar_share(as_rows(counts), self.frequency, self.chance) > self.least_share
 
     def arrays(self) -> dict[str, np.ndarray]:
         "The occupied buckets, and the other fields."
         buckets = np.flatnonzero(self.frequency).astype(np.int32)
-        numbers = np.array([self.size, self.least_share, self.private])
+        numbers = np.array([self.size, self.least_share, self.chance, self.private])
         return {"buckets": buckets, "frequency": self.frequency[buckets], "lexicon": numbers}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Lexicon":
         "The lexicon that `arrays` described."
-        frequency, (size, least_share, *private) = (
+        frequency, (size, least_share, *rest) = (
             np.zeros(2 * BUCKETS, np.int32),
             arrays["lexicon"],
         )
@@ -165,4 +160,8 @@ class Lexicon:
             raise InputError(
                 "The model's lexicon is damaged. Copy the model again, or train it anew."
             )
-        return cls(frequency, int(size), float(least_share), any(private))
+        if not rest:
+            return cls(
+                frequency, int(size), float(least_share), _by_chance(frequency), table="format 1"
+            )
+        return cls(frequency, int(size), float(least_share), int(rest[0]), bool(rest[1]))

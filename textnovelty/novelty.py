@@ -7,7 +7,7 @@ __all__ = ['NoveltyClassifier', 'load']
 
 # %% ../nbs/46_novelty.ipynb #07658c3b
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,7 +27,7 @@ from textnovelty.calibration import (
 )
 from .contract import SCORING, Scores, TextClassifier, as_section, scores_of, section
 from .evidence import Archive
-from .examples import Examples, clean_examples
+from .examples import Examples, clean_examples, label_key
 from textnovelty.inputs import (
     InputError,
     as_texts,
@@ -58,12 +58,22 @@ def _judge(router: Any, texts: list[str]) -> Scores:
     return Scores(probabilities, scores, recognised)
 
 # %% ../nbs/46_novelty.ipynb #531065d7
-def _check_novel_label(novel_label: Any, classes: Iterable[Any]) -> None:
-    for label in classes:
-        if label == novel_label or str(label).casefold() == str(novel_label).strip().casefold():
+class _Default(str):
+    "The default `novel_label`, as opposed to the same string when a caller gives it."
+
+
+_NOVEL = _Default("<novel>")
+
+
+def _novel_label(wanted: Any, classes: np.ndarray) -> Any:
+    if isinstance(wanted, _Default):
+        wanted = min(int(classes.min()), 0) - 1 if classes.dtype.kind in "iu" else str(wanted)
+    for label in set(classes.tolist()):
+        if label == wanted or label_key(label) == label_key(wanted):
             raise InputError(
                 f"The class {label!r} is spelled like novel_label. Rename one or the other."
             )
+    return wanted
 
 # %% ../nbs/46_novelty.ipynb #191c269d
 def _train(router: Any, examples: Examples) -> None:
@@ -109,7 +119,7 @@ class NoveltyClassifier(TextClassifier):
         self,
         model: Any = None,  # None for the default, a name such as "lexical", or any classifier
         false_alarm_rate: float = 0.05,  # the share of known texts that may be flagged
-        novel_label: Any = "<novel>",  # what `predict` calls a flagged text
+        novel_label: Any = _NOVEL,  # what `predict` calls a flagged text; -1 among integer classes
         random_state: int | None = 0,
         strict: bool = False,  # hold the rate with 95% confidence, not just on average
     ):
@@ -119,7 +129,7 @@ class NoveltyClassifier(TextClassifier):
     def fit(self, texts: Any, labels: Any, groups: Any = None) -> Self:
         "Train on texts of known classes, and calibrate. `groups` holds thread or customer ids."
         examples, self.columns_ = clean_examples(texts, labels, groups=groups), {}
-        _check_novel_label(self.novel_label, set(examples.labels.tolist()))
+        _novel_label(self.novel_label, examples.labels)
         own_score = any(
             getattr(type(self), x) is not getattr(NoveltyClassifier, x) for x in SCORING
         )
@@ -188,16 +198,17 @@ class NoveltyClassifier(TextClassifier):
     def predict(self, texts: Any) -> np.ndarray:
         "The class of each text, or `novel_label`."
         table = self.assess(texts)
-        _check_novel_label(self.novel_label, self.classes_)
-        names = np.array([*self.classes_.tolist(), self.novel_label], dtype=object)
-        if type(self.novel_label) is type(names[0]) is not str:
+        novel = _novel_label(self.novel_label, self.classes_)
+        names = np.array([*self.classes_.tolist(), novel], dtype=object)
+        if type(novel) is type(names[0]) is not str:
             names = np.array(names.tolist())  # numbers stay numbers
         return names[np.where(table.is_novel, -1, pd.Index(self.classes_).get_indexer(table.label))]
 
     def score(self, texts: Any, labels: Any, sample_weight: Any = None) -> float:
         "The share of texts given their class, or flagged where theirs is not a known class."
         predicted, known = self.predict(texts).tolist(), set(self.classes_.tolist())
-        wanted = [label if label in known else self.novel_label for label in labels]
+        novel = _novel_label(self.novel_label, self.classes_)
+        wanted = [label if label in known else novel for label in labels]
         right = [a == b for a, b in zip(predicted, wanted, strict=True)]
         return float(np.average(right, weights=sample_weight))
 
@@ -246,6 +257,11 @@ class NoveltyClassifier(TextClassifier):
             else state
         )
 
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.__dict__.update(vars(self))
+        return twin
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = memo[id(self)] = object.__new__(type(self))
         twin.__dict__.update(copy.deepcopy(vars(self), memo))
@@ -256,7 +272,8 @@ def _contents(clf: NoveltyClassifier, keep_texts: bool) -> storage.Contents:
     settings, arrays, _ = storage.pack(clf.model_)
     name = clf.model if isinstance(clf.model, str) else None if clf.model is None else "<saved>"
     settings |= {
-        "params": clf.get_params(deep=False) | {"model": name},
+        "params": clf.get_params(deep=False)
+        | {"model": name, "novel_label": _novel_label(clf.novel_label, clf.classes_)},
         "untouched": clf.untouched_,
         "columns": clf.columns_,
     }

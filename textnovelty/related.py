@@ -18,7 +18,7 @@ from scipy.sparse.csgraph import connected_components
 
 from .hardware import compiled
 from .inputs import InputError, as_list
-from .masking import shapes
+from .masking import Mask
 from .ngrams import BUCKETS, count_words
 
 # %% ../nbs/25a_related.ipynb #02a1d809
@@ -64,27 +64,27 @@ def _feature_sets(texts: Sequence[str]) -> _Sets:
 @compiled
 def _likeness(sets: Any, a: int, b: int) -> float:
     features, starts, frequency, weights, kinds = sets
-    count, weight = np.zeros(3), np.zeros(3)  # of the shared features, by kind
-    j, stop, mass_a, mass_b = starts[b], starts[b + 1], 0.0, 0.0
-    for n in frequency[j:stop]:
-        mass_b += weights[n]
+    count, weight = np.zeros((3, 3)), np.zeros((3, 3))  # by kind: of a, of b, and of both
+    for side, row in enumerate((a, b)):
+        for n in frequency[starts[row] : starts[row + 1]]:
+            count[kinds[n], side] += 1
+            weight[kinds[n], side] += weights[n]
+    j, stop = starts[b], starts[b + 1]
     for i in range(starts[a], starts[a + 1]):
-        mass_a += weights[frequency[i]]
         while j < stop and features[j] < features[i]:
             j += 1
         if j < stop and features[j] == features[i]:
-            count[kinds[frequency[i]]] += 1
-            weight[kinds[frequency[i]]] += weights[frequency[i]]
-    if not count.sum():
+            count[kinds[frequency[i]], 2] += 1
+            weight[kinds[frequency[i]], 2] += weights[frequency[i]]
+    discount = 20 / max(count[_BOILERPLATE, 2], 20)
+    size_a, size_b, common = count[_RARE] + count[_USUAL] + discount * count[_BOILERPLATE]
+    mass_a, mass_b, shared = weight[_RARE] + weight[_USUAL] + discount * weight[_BOILERPLATE]
+    if not common:
         return 0.0
-    excess = max(0.0, 1 - 20 / max(count[_BOILERPLATE], 1))
-    fewer, lighter = excess * count[_BOILERPLATE], excess * weight[_BOILERPLATE]
-    size_a, size_b = starts[a + 1] - starts[a] - fewer, stop - starts[b] - fewer
-    shared, mass_a, mass_b = weight.sum() - lighter, mass_a - lighter, mass_b - lighter
     return max(
         shared / np.sqrt(mass_a * mass_b) / 0.55,
-        (count.sum() - fewer) / np.sqrt(size_a * size_b) / 0.75,
-        shared / min(mass_a, mass_b) / 0.85 * (count[_RARE] >= 5),
+        common / np.sqrt(size_a * size_b) / 0.75,
+        shared / min(mass_a, mass_b) / 0.85 * (count[_RARE, 2] >= 5),
     )
 
 # %% ../nbs/25a_related.ipynb #58e5667a
@@ -188,7 +188,7 @@ def id_numbers(ids: Any, rows: int) -> np.ndarray:
 class Related:
     "How some texts are related, an entry for each. Index it with rows or a mask."
 
-    same: np.ndarray  # shared by texts that differ at most in their numbers and codes
+    same: np.ndarray  # shared by texts that differ at most in rare numbers and codes
     families: np.ndarray  # shared by duplicates and near duplicates
     groups: np.ndarray  # shared by texts that must be held out together
     counted: np.ndarray  # whether the text counts in a reference or a test
@@ -197,7 +197,7 @@ class Related:
     def of(cls, texts: Sequence[str], ids: Any = None) -> Self:
         "Relate texts by their wording, and by thread or customer ids if there are any."
         numbers = None if ids is None else id_numbers(ids, len(texts))
-        counted, shaped = np.zeros(len(texts), bool), shapes(texts)
+        counted, shaped = np.zeros(len(texts), bool), Mask.fit(texts, duplicates(texts))(texts)
         if not len(texts):
             return cls(none := np.empty(0, int), none, none, counted)
         same = duplicates(shaped)

@@ -182,6 +182,8 @@ def across_domains(related: Related, labels: Any, is_source: Any) -> Trial:
     exact, near = (_repeats_source(x, labels, source) for x in (related.same, related.families))
     natural = pd.Series(related.families[source & related.counted]).duplicated(keep=False).mean()
     repeats = near if (near & ~exact)[~source].mean() > natural + 0.1 else exact
+    if repeats[~source].all():
+        raise InputError("Every test text repeats a training text. Give texts that are new.")
     split = np.where(source, "train", np.where(repeats, "repeat", "test"))
     column = pd.Series(np.asarray(labels, dtype=object))
     return hide_classes(labels, split, novel=~column.isin(column[source]), name="another domain")
