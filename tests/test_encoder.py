@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 from string import ascii_lowercase
+from unittest import mock
 
 import huggingface_hub
 import numpy as np
@@ -155,6 +156,18 @@ def test_a_partial_cache_is_refused_offline_and_completed_online(
         patch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
         encoded(Encoder.named(ENGLISH))
     np.testing.assert_allclose(encoded(Encoder.named(ENGLISH)), whole[0], atol=1e-6)
+
+
+def test_a_file_that_a_mirror_lacks_is_not_asked_for_again(plain, tmp_path, monkeypatch):
+    library = built(tmp_path / "x", Transformer(str(plain)), Pooling(32))
+    cached(tmp_path / "x", "ours/bare", "1" * 40, tmp_path, monkeypatch, ["config_sentence*"])
+    absent = huggingface_hub.errors.LocalEntryNotFoundError("not found")
+    absent.__cause__ = OSError()
+    absent.__cause__.response = mock.Mock(status_code=404)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    with mock.patch("huggingface_hub.hf_hub_download", side_effect=absent):
+        encoders._fetch_settings("ours/bare", "1" * 40)
+    assert same(encoded(Encoder.named("ours/bare")), library)
 
 
 def test_a_folder_without_its_vocabulary_is_refused(whole, tmp_path):

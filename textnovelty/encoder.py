@@ -11,7 +11,6 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
@@ -51,14 +50,21 @@ def _unavailable(name: str, error: Exception) -> InputError:
 
 def _hub_file(name: str, file: str, revision: str | None = None) -> Path | None:
     "The file in the cache, downloaded if need be. None only if the model has no such file."
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
-    with suppress(RemoteEntryNotFoundError):
+    try:
         found = try_to_load_from_cache(name, file, revision=revision)  # which remembers absences
         found = found or hf_hub_download(name, file, revision=revision)
-        return Path(found) if isinstance(found, str) else None
-    return None
+    except Exception as error:
+        answers = (getattr(x, "response", None) for x in (error, error.__cause__))
+        if not any(getattr(answer, "status_code", None) == 404 for answer in answers):
+            raise
+        home = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+        if revision and home.is_dir():  # the client notes the hub's own 404, but not a mirror's
+            (note := home / ".no_exist" / revision / file).parent.mkdir(parents=True, exist_ok=True)
+            note.touch()
+        return None
+    return Path(found) if isinstance(found, str) else None
 
 
 def _revision(name: str) -> str:
