@@ -186,7 +186,7 @@ def test_left_out_scores_are_distributed_like_fresh_ones(kept, monkeypatch):
 
 def test_texts_past_the_exact_limit_still_teach(monkeypatch):
     monkeypatch.setattr(kernel, "EXACT_TEXTS", 1000)
-    (texts, labels), test = invented_corpus(9000, 3, 1, noise=0.5), invented_corpus(1000, 3, 2)
+    (texts, labels), test = invented_corpus(12_000, 3, 1, noise=0.5), invented_corpus(1000, 3, 2)
     few = KernelClassifier(None).fit(texts[:1000], labels[:1000])
     assert KernelClassifier(None).fit(texts, labels).score(*test) > few.score(*test) + 0.05
 

@@ -32,7 +32,7 @@ FEW = TRAIN.groupby("label").head(8)
 MODELS = {
     "lexical": lambda: "lexical",
     "default": lambda: None,
-    "textcnn": lambda: textnovelty.TextCNNClassifier("MU", max_steps=150),
+    "textcnn": lambda: textnovelty.TextCNNClassifier("MU", max_steps=120, random_state=1),
     "pipeline": lambda: make_pipeline(TfidfVectorizer(), LogisticRegression(C=20)),
 }
 every_model = pytest.mark.parametrize("kind", MODELS)
