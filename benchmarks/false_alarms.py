@@ -14,9 +14,9 @@ import numpy as np
 import pandas as pd
 
 from textnovelty import NoveltyClassifier, load_corpus, read_texts
-from textnovelty.examples import Examples, clean_examples
 from textnovelty.protocol import run_trials
 from textnovelty.splits import cross_validation, random_splits
+from textnovelty.text.examples import Examples, clean_examples
 
 RATE, SHUFFLES = 0.05, range(10)
 

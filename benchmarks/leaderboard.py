@@ -32,20 +32,20 @@ import pandas as pd
 from leaderboard_vectors import VectorStore
 from sklearn.metrics import f1_score
 
+from textnovelty.core.texts import as_texts
 from textnovelty.corpora import known_classes, load_corpus
-from textnovelty.data import read_texts
-from textnovelty.encoder import ENGLISH, Encoder
-from textnovelty.examples import clean_examples
-from textnovelty.inputs import as_texts
-from textnovelty.masking import Mask
+from textnovelty.features.encoder import ENGLISH, Encoder
+from textnovelty.files.reading import read_texts
+from textnovelty.files.writing import replacing
+from textnovelty.gp.covariance import choose_encoders
 from textnovelty.metrics import detection_metrics, expected_calibration_error
 from textnovelty.novelty import NoveltyClassifier
-from textnovelty.points import choose_encoders
-from textnovelty.provenance import digest, fingerprint
-from textnovelty.related import Related
+from textnovelty.runs.keys import digest, fingerprint
 from textnovelty.splits import Trial, class_groups, hide_classes, leave_classes_out, random_splits
+from textnovelty.text.examples import clean_examples
+from textnovelty.text.masking import Mask
+from textnovelty.text.related import Related
 from textnovelty.textcnn import TextCNNClassifier
-from textnovelty.writing import replacing
 
 HERE = Path(__file__).parent
 WORK, RESULTS = HERE.parent / "out/leaderboard", HERE.parent / "nbs/results"

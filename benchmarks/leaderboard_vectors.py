@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from textnovelty.encoder import Encoder
-from textnovelty.inputs import slices
-from textnovelty.writing import replacing
+from textnovelty.core.texts import slices
+from textnovelty.features.encoder import Encoder
+from textnovelty.files.writing import replacing
 
 _encode = Encoder.encode  # the real one, for the leaderboard puts a store in its place
 

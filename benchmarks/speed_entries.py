@@ -217,7 +217,7 @@ def default_assess(folder):
 def default_assess__encode(folder):
     from sentence_transformers import SentenceTransformer
 
-    from textnovelty.encoder import ENGLISH
+    from textnovelty.features.encoder import ENGLISH
 
     model = SentenceTransformer(ENGLISH)
     return lambda texts, _: model.encode(texts)

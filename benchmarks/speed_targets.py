@@ -30,8 +30,8 @@ def reuters():
     import numpy as np
 
     from textnovelty import load_corpus
-    from textnovelty.tokens import Vocabulary
-    from textnovelty.training import Labelled
+    from textnovelty.network.tokens import Vocabulary
+    from textnovelty.training.loop import Labelled
 
     corpus = load_corpus("reuters")
     train, test = corpus.query("split == 'train'"), corpus.query("split == 'test'")
@@ -44,8 +44,8 @@ def our_epoch(data, size, device="cpu", **settings):
     """A function that trains for one pass over shuffled batches, and the number of its steps."""
     import torch
 
-    from textnovelty.model import TextCNN
-    from textnovelty.training import Schedule, make_step
+    from textnovelty.network.architecture import TextCNN
+    from textnovelty.training.loop import Schedule, make_step
 
     step = make_step(TextCNN(size, 48, **settings).to(device), data, Schedule())
     count, generator = len(data.targets) // 32, torch.Generator().manual_seed(0)
@@ -114,7 +114,8 @@ def step_profile(folder):
     """Where our step's time goes, and what its matrix product takes at the processor's best."""
     import torch
 
-    from textnovelty import cpu_kernels, optimiser, pooling
+    from textnovelty.network import conv_pool_numba, pooling
+    from textnovelty.training import optimiser
 
     _, _, vocabulary, data = reuters()
     (epoch, count), spent, shapes = our_epoch(data, len(vocabulary)), Counter(), []
@@ -133,11 +134,11 @@ def step_profile(folder):
 
         setattr(owner, attribute, watched)
 
-    square = torch.randn(4096, 4096).to(pooling.table_type("auto", cpu_kernels))
+    square = torch.randn(4096, 4096).to(pooling.table_type("auto", conv_pool_numba))
     rate = 4096**3 / timed("", lambda: pooling.project(square, square))["seconds"]
     watch(pooling, "project", "matrix product")
-    watch(cpu_kernels, "search", "search")
-    watch(cpu_kernels, "spread", "sparse gradient")
+    watch(conv_pool_numba, "search", "search")
+    watch(conv_pool_numba, "spread", "sparse gradient")
     watch(optimiser.RowAdamW, "step", "clipping and AdamW")
     start, count = time.perf_counter(), 20 * count
     for _ in range(20):
@@ -186,7 +187,7 @@ def assess(folder):
     from sentence_transformers import SentenceTransformer
 
     from textnovelty import NoveltyClassifier
-    from textnovelty.encoder import CHUNK_TOKENS, ENGLISH
+    from textnovelty.features.encoder import CHUNK_TOKENS, ENGLISH
 
     train, test, *_ = reuters()
     peer = SentenceTransformer(ENGLISH)
@@ -261,7 +262,7 @@ def commands(folder):
 def whole_jobs(folder):
     """Real jobs from start to end, reading and encoding included."""
     from textnovelty import load_corpus
-    from textnovelty.downloads import own_files
+    from textnovelty.files.downloads import own_files
 
     for name in ("clinc150", "banking77"):
         corpus = load_corpus(name).query("not novel")

@@ -15,7 +15,7 @@ from pathlib import Path
 import pandas as pd
 
 from textnovelty.corpora import load_sample, sample_path
-from textnovelty.writing import write_table
+from textnovelty.files.writing import write_table
 
 COMMAND = [sys.executable, "-c", "import sys, textnovelty.cli as c; sys.exit(c.main())"]
 

@@ -16,10 +16,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from textnovelty import NoveltyClassifier, formats, load, read_texts, report
+from textnovelty import NoveltyClassifier, load, read_texts, report
 from textnovelty.cli import main
 from textnovelty.corpora import load_corpus, load_sample, sample_path
-from textnovelty.formats import read_chunks
+from textnovelty.files import formats
+from textnovelty.files.formats import read_chunks
 
 RESULTS = ["predicted_label", "confidence", "novelty_score", "p_value", "is_novel", "reason"]
 COMMAND = [sys.executable, "-c", "import sys, textnovelty.cli as c; sys.exit(c.main())"]

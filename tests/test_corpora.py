@@ -16,9 +16,9 @@ import pooch
 import pytest
 
 from textnovelty import corpora
+from textnovelty.core.errors import InputError
 from textnovelty.corpora import corpus_statistics, known_classes, load_corpus, reuters_topics
-from textnovelty.downloads import fetch
-from textnovelty.inputs import InputError
+from textnovelty.files.downloads import fetch
 
 BODY = b"text,category\n" + b"Where is my card?,card_arrival\n" * 200
 CHECKSUM = hashlib.sha256(BODY).hexdigest()

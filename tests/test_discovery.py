@@ -8,7 +8,7 @@ import pytest
 from made_up import made_up_text
 from sklearn.metrics import adjusted_rand_score
 
-from textnovelty.discovery import find_themes
+from textnovelty.decisions.themes import find_themes
 
 
 def pile(sizes, one_offs, shared=0.0, seed=0):

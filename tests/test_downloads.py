@@ -9,7 +9,7 @@ import pooch
 import pytest
 
 from textnovelty import InputError
-from textnovelty.downloads import fetch
+from textnovelty.files.downloads import fetch
 
 PAGE = b"\n<!DOCTYPE html>\n<html><body>Sign in to continue</body></html>"
 

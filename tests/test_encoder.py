@@ -17,9 +17,9 @@ from tokenizers import ByteLevelBPETokenizer
 from transformers import AutoTokenizer, BertConfig, BertModel, PreTrainedTokenizerFast
 
 from textnovelty import InputError, NoveltyClassifier, load
-from textnovelty import encoder as encoders
 from textnovelty.corpora import load_sample
-from textnovelty.encoder import ENGLISH, PINNED, Encoder
+from textnovelty.features import encoder as encoders
+from textnovelty.features.encoder import ENGLISH, PINNED, Encoder
 from textnovelty.kernel import KernelClassifier
 
 TEXTS = ["my car was hit", "the roof leaks", "cancel my policy today"]

@@ -18,13 +18,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from textnovelty import data, formats, sheets
+from textnovelty.core.errors import DataWarning, InputError
 from textnovelty.corpora import load_sample
-from textnovelty.data import read_texts, stream_texts
-from textnovelty.examples import clean_examples
-from textnovelty.formats import read_chunks
-from textnovelty.inputs import DataWarning, InputError
-from textnovelty.writing import write_table
+from textnovelty.files import formats, reading, spreadsheets
+from textnovelty.files.formats import read_chunks
+from textnovelty.files.reading import read_texts, stream_texts
+from textnovelty.files.writing import write_table
+from textnovelty.text.examples import clean_examples
 
 pytestmark = pytest.mark.filterwarnings("ignore::textnovelty.inputs.DataWarning")
 
@@ -271,12 +271,12 @@ def test_a_text_too_long_for_excel_is_not_cut(tmp_path):
 
 def test_each_limit_on_size(save, tmp_path, monkeypatch):
     path = save("huge.csv", "text,label\n")
-    os.truncate(path, data.MAX_FILE + 1)  # sparse: it takes no room
+    os.truncate(path, reading.MAX_FILE + 1)  # sparse: it takes no room
     with pytest.raises(InputError, match="limit of 2 GB"):
         read_texts(path)
-    monkeypatch.setattr(sheets, "MAX_LINE", 100)
+    monkeypatch.setattr(spreadsheets, "MAX_LINE", 100)
     monkeypatch.setattr(formats, "MAX_LINE", 100)
-    monkeypatch.setattr(sheets, "MAX_WORKBOOK", 100)
+    monkeypatch.setattr(spreadsheets, "MAX_WORKBOOK", 100)
     write_table(pd.DataFrame(RECORDS), tmp_path / "a.xlsx")
     indented = save("a.json", json.dumps(RECORDS, indent=1))
     for path in [save("a.txt", "x" * 101), indented, tmp_path / "a.xlsx"]:
@@ -287,7 +287,9 @@ def test_each_limit_on_size(save, tmp_path, monkeypatch):
 @pytest.mark.parametrize("suffix", [".txt", ".jsonl"])
 def test_memory_does_not_grow_with_the_file(save, tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(formats, "CHUNK_ROWS", 200)
-    monkeypatch.setattr(sheets, "_encoding", lambda path: "utf-8")  # its sample is of fixed size
+    monkeypatch.setattr(
+        spreadsheets, "_encoding", lambda path: "utf-8"
+    )  # its sample is of fixed size
     line, peaks = "Hail hit my roof " * 10, []
     for rows in (1000, 10_000):
         path = save(f"a{suffix}", (json.dumps(line) + "\n") * rows)

@@ -14,12 +14,13 @@ import pytest
 import torch
 from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
-from textnovelty import InputError, hardware
+from textnovelty import InputError
+from textnovelty.core import hardware
+from textnovelty.core.hardware import blocks, in_threads
 from textnovelty.corpora import load_sample
-from textnovelty.hardware import blocks, in_threads
+from textnovelty.gp.covariance import kernel
 from textnovelty.kernel import KernelClassifier
-from textnovelty.optimiser import RowAdamW
-from textnovelty.points import kernel
+from textnovelty.training.optimiser import RowAdamW
 
 
 @pytest.fixture(scope="module")
@@ -91,7 +92,8 @@ print(torch.get_num_threads())"""
 
 FORKING = """
 import multiprocessing, sys, numpy, torch, textnovelty
-from textnovelty import cpu_kernels, hardware
+from textnovelty.network import conv_pool_numba
+from textnovelty.core import hardware
 from textnovelty.corpora import load_sample
 texts, labels = (column[:60] for column in load_sample())
 network = textnovelty.TextCNNClassifier("DMU", max_steps=2)
@@ -104,7 +106,7 @@ def work():
 def free():
     return not hardware._SPREADING.locked()
 expected = work()
-with hardware._SPREADING, cpu_kernels._ONE_AT_A_TIME:  # as if other threads were scoring
+with hardware._SPREADING, conv_pool_numba._ONE_AT_A_TIME:  # as if other threads were scoring
     pool = multiprocessing.get_context("fork").Pool(1)
 with pool:
     numpy.testing.assert_allclose(pool.apply_async(work).get(300), expected, rtol=0.02, atol=0.05)

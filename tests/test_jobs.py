@@ -18,10 +18,10 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import SGDClassifier
 from sklearn.pipeline import make_pipeline
 
+from textnovelty.core.errors import InputError
 from textnovelty.corpora import load_sample
-from textnovelty.inputs import InputError
-from textnovelty.jobs import run_jobs
 from textnovelty.protocol import run_trials
+from textnovelty.runs.jobs import run_jobs
 from textnovelty.splits import class_groups, leave_classes_out, random_splits
 
 
@@ -87,8 +87,8 @@ def test_a_run_under_way_outlives_the_death_of_the_worker_beside_it(tmp_path):
 
 INTERRUPTED = """
 import sys, time
-from textnovelty.inputs import progress
-from textnovelty.jobs import run_jobs
+from textnovelty.core.errors import progress
+from textnovelty.runs.jobs import run_jobs
 
 def work():
     for _ in progress(range(1)):

@@ -16,11 +16,12 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV
 
-from textnovelty import encoder as encoders
-from textnovelty import gaussian, kernel
+from textnovelty import kernel
+from textnovelty.core.errors import DataWarning, InputError
 from textnovelty.corpora import load_corpus, load_sample
-from textnovelty.encoder import ENGLISH, MULTILINGUAL, Encoder
-from textnovelty.inputs import DataWarning, InputError
+from textnovelty.features import encoder as encoders
+from textnovelty.features.encoder import ENGLISH, MULTILINGUAL, Encoder
+from textnovelty.gp import regression
 from textnovelty.kernel import KernelClassifier
 
 TEXTS, LABELS = (np.array(column, dtype=object) for column in load_sample())
@@ -306,7 +307,7 @@ def test_real_traffic_is_ranked_well():
 def test_the_solve_on_cuda_matches_the_cpu(dtype):
     x = np.random.default_rng(0).normal(size=(500, 40)) / 40**0.5
     gram, targets, noise = np.exp(x @ x.T - 1).astype(dtype), x[:, :3], np.full(500, 0.05)
-    answers = [gaussian.solve(gram.copy(), targets, noise, device) for device in ("cpu", "cuda")]
+    answers = [regression.solve(gram.copy(), targets, noise, device) for device in ("cpu", "cuda")]
     np.testing.assert_allclose(answers[0][1], answers[1][1], atol=1e-3)
 
 
@@ -320,8 +321,8 @@ def test_a_model_trained_on_cuda_answers_alike_on_the_cpu(tiny):
 
 
 def test_random_codes_in_a_large_corpus_do_not_make_keyboard_mash_familiar():
-    from textnovelty.lexical import Lexicon
-    from textnovelty.ngrams import count_ngrams
+    from textnovelty.features.tfidf import Lexicon
+    from textnovelty.text.ngrams import count_ngrams
 
     random = np.random.default_rng(0)
 

@@ -26,18 +26,18 @@ from textnovelty import (
     read_texts,
     splits,
 )
+from textnovelty.core.folders import check_folder
+from textnovelty.core.texts import as_texts
 from textnovelty.corpora import load_sample
-from textnovelty.discovery import find_themes
+from textnovelty.decisions.themes import find_themes
 from textnovelty.ensembles import Ensemble, TemperatureScaled
-from textnovelty.examples import clean_examples
+from textnovelty.evaluation.planning import plan_other_domain
 from textnovelty.explain import explain
 from textnovelty.feature_scores import FeatureScored
-from textnovelty.folders import check_folder
-from textnovelty.inputs import as_texts
 from textnovelty.kernel import KernelClassifier
-from textnovelty.planning import plan_other_domain
+from textnovelty.models.storage import _sealed
 from textnovelty.reproduce import reproduce
-from textnovelty.storage import _sealed
+from textnovelty.text.examples import clean_examples
 
 TEXTS, LABELS = (column[:160] for column in load_sample())
 FEW = ["my car", "my roof"], ["car", "home"]

@@ -11,8 +11,8 @@ from scipy import sparse
 from sklearn.feature_extraction import FeatureHasher
 
 from textnovelty.corpora import load_sample
-from textnovelty.lexical import Lexicon
-from textnovelty.ngrams import BUCKETS, count_ngrams, words
+from textnovelty.features.tfidf import Lexicon
+from textnovelty.text.ngrams import BUCKETS, count_ngrams, words
 
 ALONE = "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff"
 MARKS = "\u0300-\u036f\u064b-\u065f\u0900-\u0963\u0981-\u0eff\u1000-\u109f\u1780-\u17d3"

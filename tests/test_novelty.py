@@ -19,9 +19,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import textnovelty
-from textnovelty import InputError, NoveltyClassifier, calibration, load
+from textnovelty import InputError, NoveltyClassifier, load
+from textnovelty.core.errors import DataWarning
 from textnovelty.corpora import load_sample
-from textnovelty.inputs import DataWarning
+from textnovelty.decisions import calibration
 
 CLASSES = ["billing", "car_insurance", "travel_insurance"]
 SAMPLE = pd.DataFrame(dict(zip(["text", "label"], load_sample(), strict=True)))
@@ -313,7 +314,7 @@ def test_the_summary_says_when_far_more_is_flagged_than_chance_allows():
 
 
 def test_a_p_value_counts_the_text_itself_among_the_reference():
-    from textnovelty.conformal import p_values
+    from textnovelty.decisions.conformal import p_values
 
     found = p_values(np.array([0.5, 2.0, 9.0]), reference=np.array([1.0, 2.0, 3.0]))
     assert found.tolist() == [4 / 4, 3 / 4, 1 / 4]

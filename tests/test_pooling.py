@@ -10,9 +10,9 @@ from scipy.stats import chisquare, ks_2samp
 from torch import nn
 from torch.nn import functional
 
-from textnovelty import cpu_kernels, windows
-from textnovelty.pooling import choose_kernels, pool
-from textnovelty.windows import WIDTHS, Batch, Dropout
+from textnovelty.network import conv_pool, conv_pool_numba
+from textnovelty.network.conv_pool import WIDTHS, Batch, Dropout
+from textnovelty.network.pooling import choose_kernels, pool
 
 INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
 BACKENDS = [
@@ -52,7 +52,7 @@ def test_values_and_gradients_match_conv1d(backend, dropout):
     embedding, convolutions, weight, bias, batch = problem(lengths, **sizes)
     expected = []
     for tokens, key in zip(batch.tokens.split(lengths), batch.keys, strict=True):
-        drawn = windows.draws(key, torch.arange(-1, len(tokens)), len(bias)) / 2**32
+        drawn = conv_pool.draws(key, torch.arange(-1, len(tokens)), len(bias)) / 2**32
         masks = (drawn[1:] >= dropout.before).T.chunk(3)
         responses = plain_responses(embedding, convolutions, tokens)
         best = [(r * m[:, : r.shape[1]]).amax(1) for r, m in zip(responses, masks, strict=True)]
@@ -91,8 +91,8 @@ def test_mc_samples_are_distributed_as_plain_dropout(length, dropout):
         batch.tokens.repeat(passes), torch.arange(passes + 1) * length, torch.arange(passes)
     )
     for ours in (
-        cpu_kernels.sample(table, bias, batch, dropout, passes)[0],
-        cpu_kernels.search(table, bias, copies, dropout)[0],
+        conv_pool_numba.sample(table, bias, batch, dropout, passes)[0],
+        conv_pool_numba.search(table, bias, copies, dropout)[0],
     ):
         same = ks_2samp(ours.round(decimals=2), plain.round(decimals=2), method="asymp")
         assert same.pvalue.min() > 1e-4
@@ -108,11 +108,11 @@ def test_mc_samples_are_distributed_as_plain_dropout(length, dropout):
 def test_compiled_ranks_are_exact_past_those_kept(dropout):
     embedding, _, weight, bias, batch = problem([5, 9, 12, 400], maps=37)
     arguments = embedding @ weight.T, bias + 2, batch, dropout, 64
-    torch.testing.assert_close(cpu_kernels.sample(*arguments), windows.sample(*arguments))
+    torch.testing.assert_close(conv_pool_numba.sample(*arguments), conv_pool.sample(*arguments))
 
 
 def test_draws_are_uniform():
-    drawn = windows.draws(torch.arange(50)[:, None], torch.arange(40), 300)
+    drawn = conv_pool.draws(torch.arange(50)[:, None], torch.arange(40), 300)
     assert chisquare(torch.bincount(drawn.flatten() >> 22)).pvalue > 1e-3
 
 
@@ -122,8 +122,10 @@ def test_threads_do_not_change_a_result():
     table = (embedding @ weight.T).detach()
     for threads in (1, 2):
         torch.set_num_threads(threads)
-        features, winners = cpu_kernels.search(table, bias, batch, Dropout(0.5, 0.5))
-        results.append([features, *cpu_kernels.spread(features, winners, batch, embedding, weight)])
+        features, winners = conv_pool_numba.search(table, bias, batch, Dropout(0.5, 0.5))
+        results.append(
+            [features, *conv_pool_numba.spread(features, winners, batch, embedding, weight)]
+        )
     torch.set_num_threads(before)
     assert all(map(torch.equal, *results))
 
@@ -155,10 +157,10 @@ def test_triton_kernels_compile_for_an_h100(kernel, tmp_path, monkeypatch):
     triton = pytest.importorskip("triton", reason="Triton is built for Linux only")
     from triton.backends.compiler import GPUTarget
 
-    from textnovelty import cuda_kernels
+    from textnovelty.network import conv_pool_triton
 
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
-    function = getattr(cuda_kernels, kernel)
+    function = getattr(conv_pool_triton, kernel)
     fixed = {"before": 2**31, "after": 2**31, "scale": 4.0, "maps": 100, "block": 64}
     fixed = {
         k: x for k, x in (fixed | {"documents": 32, "size": 300}).items() if k in function.arg_names
@@ -180,6 +182,6 @@ def test_mixed_precision_gives_the_float32_gradient_of_the_rounded_factors():
         torch.randint(64, (30,), dtype=torch.int32), torch.tensor([0, 9, 30]), torch.arange(2)
     )
     gradient, winners = torch.randn(2, 48), torch.randint(5, (2, 48), dtype=torch.int32)
-    ours = cpu_kernels.spread(gradient, winners, batch, rows, weight)
-    portable = windows.spread(gradient, winners, batch, rows.float(), weight.float())
+    ours = conv_pool_numba.spread(gradient, winners, batch, rows, weight)
+    portable = conv_pool.spread(gradient, winners, batch, rows.float(), weight.float())
     torch.testing.assert_close(ours, portable)

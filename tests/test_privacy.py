@@ -8,9 +8,9 @@ import pytest
 
 from textnovelty import InputError, NoveltyClassifier, TextCNNClassifier, load
 from textnovelty.corpora import load_sample
-from textnovelty.masking import Mask
-from textnovelty.ngrams import count_ngrams
-from textnovelty.storage import read_model
+from textnovelty.models.storage import read_model
+from textnovelty.text.masking import Mask
+from textnovelty.text.ngrams import count_ngrams
 
 TEXTS, LABELS = (column[:120] for column in load_sample())
 SECRETS = [

@@ -9,11 +9,11 @@ import pytest
 from made_up import made_up_text
 from sklearn.base import BaseEstimator
 
-from textnovelty import provenance
-from textnovelty.inputs import InputError
+from textnovelty.core.errors import InputError
 from textnovelty.protocol import run_trials
-from textnovelty.related import Related, duplicates
+from textnovelty.runs import keys
 from textnovelty.splits import class_groups, fold_numbers, hide_classes
+from textnovelty.text.related import Related, duplicates
 
 TEXTS = [f"text {number}" for number in range(12)]
 LABELS = [10, 2, 7, 10, 2, 7, 10, 2, 7, 10, 7, 99]
@@ -96,14 +96,14 @@ def test_the_key_follows_the_code_of_a_users_module(tmp_path, monkeypatch):
     for body in ["return text", "return text", "return text.lower()"]:
         (tmp_path / "users_own.py").write_text(f"def tidy(text):\n    {body}\n")
         module = importlib.reload(importlib.import_module("users_own"))
-        keys.append(provenance.fingerprint(Spy(setup=module.tidy)))
+        keys.append(keys.fingerprint(Spy(setup=module.tidy)))
     assert keys[0] == keys[1] != keys[2]
 
 
 def test_an_edit_in_a_subpackage_makes_stored_runs_stale(fits, tmp_path, monkeypatch):
     module = tmp_path / "package/deep/deeper/module.py"
     module.parent.mkdir(parents=True)
-    monkeypatch.setattr(provenance.resources, "files", lambda package: tmp_path / "package")
+    monkeypatch.setattr(keys.resources, "files", lambda package: tmp_path / "package")
     for source, runs in [("x = 1", 1), ("x = 1  # only a comment", 1), ("x = 2", 2)]:
         module.write_text(source)
         run_trials({"spy": Spy()}, TEXTS, LABELS, [TRIAL], store=tmp_path / "store")

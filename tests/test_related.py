@@ -12,10 +12,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from textnovelty import InputError, NoveltyClassifier, TextCNNClassifier, evaluate, kernel
+from textnovelty.core.errors import DataWarning
 from textnovelty.corpora import load_sample
-from textnovelty.inputs import DataWarning
-from textnovelty.related import Related
 from textnovelty.splits import across_domains, random_splits
+from textnovelty.text.related import Related
 
 SAMPLE = pd.DataFrame(dict(zip(["text", "label"], load_sample(), strict=True)))
 SAMPLE = SAMPLE.sample(frac=1, random_state=0)

@@ -16,8 +16,8 @@ from sklearn.pipeline import make_pipeline
 
 import textnovelty
 from textnovelty import InputError, NoveltyClassifier, evaluate
-from textnovelty.comparison import compare
 from textnovelty.corpora import load_sample
+from textnovelty.evaluation.comparison import compare
 from textnovelty.protocol import run_trials
 from textnovelty.splits import hide_classes
 
@@ -66,7 +66,7 @@ def test_nothing_of_a_hidden_class_reaches_vocabulary_tuning_or_calibration(kind
 
 
 def test_texts_are_encoded_once_for_all_trials(monkeypatch):
-    from textnovelty.encoder import Encoder
+    from textnovelty.features.encoder import Encoder
 
     encode, sizes = Encoder.encode, []
     monkeypatch.setattr(

@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss
 from textnovelty import InputError, TextCNNClassifier, textcnn
 from textnovelty.corpora import reuters_topics
 from textnovelty.reproduce import cooccurrence, reproduce
-from textnovelty.training import Schedule
+from textnovelty.training.loop import Schedule
 
 
 def test_an_interrupted_study_resumes(tmp_path, monkeypatch):

@@ -18,7 +18,7 @@ import textnovelty
 from textnovelty import InputError, NoveltyClassifier
 from textnovelty.corpora import load_sample
 from textnovelty.ensembles import Ensemble
-from textnovelty.storage import FORMAT_VERSION
+from textnovelty.models.storage import FORMAT_VERSION
 
 SAVED = Path(__file__).parent / "saved"
 WITH_ENCODER = ["default", "accurate", "calibrated", "texts"]

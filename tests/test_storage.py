@@ -19,9 +19,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import textnovelty
-from textnovelty import InputError, NoveltyClassifier, load, storage
+from textnovelty import InputError, NoveltyClassifier, load
+from textnovelty.core.folders import MARKER, claim_folder
 from textnovelty.corpora import load_sample
-from textnovelty.folders import MARKER, claim_folder
+from textnovelty.models import storage
 
 TEXTS, LABELS = (column[:60] for column in load_sample())
 NEW = load_sample()[0][60:70]

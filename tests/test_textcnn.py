@@ -14,17 +14,17 @@ from sklearn.model_selection import GridSearchCV
 from torch.nn import functional
 
 from textnovelty import InputError, NoveltyClassifier, TextCNNClassifier, load, load_corpus
+from textnovelty.core.errors import DataWarning
 from textnovelty.corpora import load_sample
 from textnovelty.ensembles import Ensemble, TemperatureScaled
 from textnovelty.explain import explain
 from textnovelty.feature_scores import FeatureScored
-from textnovelty.inputs import DataWarning
 from textnovelty.losses import attenuated_loss
 from textnovelty.metrics import expected_calibration_error
-from textnovelty.model import TextCNN
-from textnovelty.steps import StaticStep, Step
-from textnovelty.tokens import Vocabulary, token_spans
-from textnovelty.training import Labelled, Schedule, train
+from textnovelty.network.architecture import TextCNN
+from textnovelty.network.tokens import Vocabulary, token_spans
+from textnovelty.training.loop import Labelled, Schedule, train
+from textnovelty.training.steps import StaticStep, Step
 
 TEXTS, LABELS = load_sample()
 TOPICS = {

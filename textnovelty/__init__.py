@@ -7,20 +7,22 @@ from typing import TYPE_CHECKING, Any
 
 # The one hand-written module. Names load on first use, so that `--help` does not wait for torch.
 _HOMES = {
-    "InputError": "inputs",
+    "DataWarning": "core.errors",
+    "InputError": "core.errors",
     "NoveltyClassifier": "novelty",
     "TextCNNClassifier": "textcnn",
     "evaluate": "report",
     "load": "novelty",
     "load_corpus": "corpora",
-    "read_texts": "data",
+    "read_texts": "files.reading",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:  # for editors and type checkers
     from .corpora import load_corpus as load_corpus
-    from .data import read_texts as read_texts
-    from .inputs import InputError as InputError
+    from .files.reading import read_texts as read_texts
+    from .core.errors import DataWarning as DataWarning
+    from .core.errors import InputError as InputError
     from .novelty import NoveltyClassifier as NoveltyClassifier
     from .novelty import load as load
     from .report import evaluate as evaluate
