@@ -38,8 +38,8 @@ export: $(VENV)/.developing ## after editing a notebook
 	$(BIN)/nbdev_clean
 	$(BIN)/nbdev_export
 
-refresh: export ## run notebooks and store their outputs: make refresh NBS=nbs/20_losses.ipynb
-	$(BIN)/python tools/refresh.py $(or $(NBS),nbs/*.ipynb)
+refresh: export ## run notebooks and store their outputs: make refresh NBS=nbs/3_losses
+	$(BIN)/python tools/refresh.py $(NBS)
 
 docs: $(VENV)/.developing ## the site in _docs, and README.md; needs Quarto
 	$(BIN)/python tools/build_site.py

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import nbformat
 
-ROOT = Path(__file__).parents[1]
+ROOT = Path.cwd()
 EXPORT, NOT_RUN = "#| export\n", "#| eval: false\n"
 # Quarto adds these scripts, from a CDN, to any page with a table. Only widgets need them.
 WIDGET_SCRIPTS = re.compile(
@@ -41,10 +41,10 @@ with tempfile.TemporaryDirectory() as scratch:
     copy = Path(scratch)
     shutil.copy(ROOT / "settings.ini", copy)
     shutil.copytree(ROOT / "nbs", copy / "nbs", ignore=shutil.ignore_patterns(".*"))
-    for path in copy.glob("nbs/*.ipynb"):
+    for path in copy.glob("nbs/**/*.ipynb"):
         show_source(path)
     subprocess.run([Path(sys.executable).with_name("nbdev_docs")], cwd=copy, check=True)
-    for page in copy.glob("_docs/*.html"):
+    for page in copy.glob("_docs/**/*.html"):
         page.write_text(WIDGET_SCRIPTS.sub("", page.read_text(encoding="utf-8")), encoding="utf-8")
     shutil.rmtree(ROOT / "_docs", ignore_errors=True)
     shutil.move(copy / "_docs", ROOT)

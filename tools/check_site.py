@@ -24,18 +24,20 @@ class Page(HTMLParser):
 
 
 page, site, faults = cache(Page), Path(sys.argv[1]).resolve(), []
-pages = sorted(site.glob("*.html"))
+pages = sorted(site.rglob("*.html"))
 for path in pages:
+    name = path.relative_to(site)
     for address, needed in page(path).addresses:
         url = urlsplit(address)
         if url.netloc and needed:
-            faults.append(f"{path.name} loads {address} from the network")
+            faults.append(f"{name} loads {address} from the network")
         elif not url.scheme:
-            target = (site / unquote(url.path).lstrip("/")).resolve() if url.path else path
+            start = site if url.path.startswith("/") else path.parent
+            target = (start / unquote(url.path).lstrip("/")).resolve() if url.path else path
             if not target.exists() or (
                 url.fragment and unquote(url.fragment) not in page(target).ids
             ):
-                faults.append(f"{path.name} links to {address}, which does not exist")
+                faults.append(f"{name} links to {address}, which does not exist")
 if faults or not pages:
     sys.exit("\n".join(faults) or f"{site} has no pages")
 print(f"{len(pages)} pages: every link within the site resolves, and nothing loads from outside.")

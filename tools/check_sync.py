@@ -6,11 +6,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
+from project import notebooks
+
+ROOT = Path.cwd()
 
 
 def sources(root: Path) -> dict[Path, bytes]:
-    files = [*root.glob("nbs/*.ipynb"), *root.glob("textnovelty/*.py")]
+    files = [*notebooks(root / "nbs"), *root.glob("textnovelty/**/*.py")]
     return {file.relative_to(root): file.read_bytes() for file in files}
 
 
@@ -18,8 +20,8 @@ with tempfile.TemporaryDirectory() as scratch:
     copy, present = Path(scratch), sources(ROOT)
     shutil.copy(ROOT / "settings.ini", copy)
     for name, content in present.items():
-        if name.suffix == ".ipynb" or name.name == "__init__.py":
-            (copy / name).parent.mkdir(exist_ok=True)
+        if name.suffix == ".ipynb" or name == Path("textnovelty/__init__.py"):
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
             (copy / name).write_bytes(content)
     for command in ("nbdev_clean", "nbdev_export"):
         subprocess.run([Path(sys.executable).with_name(command)], cwd=copy, check=True)

@@ -21,7 +21,7 @@ textnovelty.cli.main()
 
 with tempfile.TemporaryDirectory() as scratch:
     folder = Path(scratch).resolve()
-    site, root = folder / "site", Path(__file__).resolve().parents[1]
+    site, root = folder / "site", Path.cwd()
 
     def python(*arguments: object) -> None:
         command, env = (
@@ -33,6 +33,9 @@ with tempfile.TemporaryDirectory() as scratch:
     python("-m", "build", "--quiet", "--outdir", folder, root)
     (wheel,) = folder.glob("*.whl")
     python("-m", "pip", "install", "--quiet", "--no-deps", "--target", site, wheel)
+    modules = [path.relative_to(root) for path in root.glob("textnovelty/**/*.py")]
+    if missing := [str(module) for module in modules if not (site / module).is_file()]:
+        sys.exit(f"{wheel.name} lacks {', '.join(missing)}")
     python("-c", USE, site, "evaluate", "--model", "lexical", "--out", "report")
     assert (site / "bin/textnovelty").is_file() and (folder / "report/report.html").is_file()
     print(f"{wheel.name} installs and writes a report.")

@@ -1,4 +1,4 @@
-"""Run notebooks in fresh kernels and store their outputs: python tools/refresh.py nbs/*.ipynb"""
+"""Run notebooks in fresh kernels and store their outputs: refresh.py [NOTEBOOK or FOLDER]..."""
 
 import os
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 from nbdev.clean import nbdev_clean
+from project import notebooks
 
 NOT_RUN = re.compile(r"^#\|\s*(eval:\s*false|notest|slow)\s*$", re.MULTILINE)
 
@@ -27,7 +28,8 @@ def refresh(path: Path) -> None:
 
 if __name__ == "__main__":
     os.environ["TQDM_DISABLE"] = "1"
-    for name in sys.argv[1:]:
-        start = time.perf_counter()
-        refresh(Path(name))
-        print(f"{name}: {time.perf_counter() - start:.0f} s")
+    for place in map(Path, sys.argv[1:] or ["nbs"]):
+        for path in notebooks(place) if place.is_dir() else [place]:
+            start = time.perf_counter()
+            refresh(path)
+            print(f"{path}: {time.perf_counter() - start:.0f} s")
