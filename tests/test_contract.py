@@ -40,12 +40,14 @@ OVERRIDES = {
         (NoveltyClassifier, {"model": "lexical"}),
     ],
 )
-def test_an_override_sets_the_reference_and_the_decisions(base, settings, method):
+def test_an_override_sets_the_reference_and_the_decisions(base, settings, method, tmp_path):
     model = type("Mine", (base,), {method: OVERRIDES[method]})(**settings)
     router = model if base is NoveltyClassifier else NoveltyClassifier(model)
     table = router.fit(TEXTS, LABELS).assess(FRESH)
     assert np.corrcoef(table.novelty_score, vowels(FRESH))[0, 1] > 0.9
     assert 0.005 < table.is_novel.mean() < 0.12
+    with pytest.raises(InputError, match="Mine"):
+        router.save(tmp_path)
 
 
 def test_a_frozen_classifier_is_refused():

@@ -66,3 +66,18 @@ def test_a_pickle_holds_no_text_unless_asked(prepared, tmp_path):
 def test_masking_finishes_on_any_repetition(unit):
     [masked] = Mask.fit([], np.empty(0))([unit * (200_000 // len(unit)) + "/"])
     assert "1" not in masked
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("请看https://a.cn/x，我要退货", "请看www.example.com，我要退货"),
+        ("请联系www.abc.cn", "请联系www.example.com"),
+        ("[link](https://x.example/a),refund", "[link](www.example.com),refund"),
+        ("open acme.com/reset?token=kqzvxw.", "open www.example.com."),
+        ("иван@почта.рф or a.o'b@corp.example", "name@example.com or name@example.com"),
+        ("and/or km/h, 3days late", "and/or km/h, 0days late"),
+    ],
+)
+def test_an_address_is_masked_whole_and_no_further(text, masked):
+    assert Mask.fit([], np.empty(0))([text]) == [masked]

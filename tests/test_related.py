@@ -26,6 +26,10 @@ TWINS = {
     "ticket": lambda text, r: f"[#{r.randrange(10**6)}] {text}",
     "name": lambda text, r: f"{text} Regards, {made_up_text(r.randrange(10**6), 2).title()}",
     "dropped words": lambda text, r: " ".join(w for w in text.split() if r.random() > 0.15),
+    "shuffled": lambda text, r: " ".join(r.sample(text.split(), len(text.split()))),
+    "typos": lambda text, r: " ".join(
+        w[1::-1] + w[2:] if r.random() < 0.2 else w for w in text.split()
+    ),
     "reply": lambda text, r: f"{made_up_text(r.randrange(10**6), 25)}\n> {text}",
 }
 
@@ -81,7 +85,7 @@ def test_a_long_footer_does_not_relate_unrelated_texts(share):
 
 
 def threads():
-    "Five messages to a thread, with little in common but a word that gives their class away."
+    "Three messages to a thread, with little in common but a word that gives their class away."
     rows = pd.concat([TRAIN.assign(thread=range(300))] * 3, ignore_index=True)
     words = [f"{made_up_text(t, 2)} {made_up_text(1000 + n, 8)}" for n, t in enumerate(rows.thread)]
     return rows.assign(text=words)
@@ -136,7 +140,7 @@ def test_one_mail_many_times_counts_once_in_calibrate(router, kind):
 def test_calibrate_leaves_out_unknown_classes(router):
     novel, names = load_sample(novel=True)
     clean = router.calibrate(FRESH.text).reference_
-    with pytest.warns(DataWarning, match=f"Left out {len(novel)} .* no known class"):
+    with pytest.warns(DataWarning, match=f"Left out {len(novel)} .* known class"):
         router.calibrate([*FRESH.text, *novel], labels=[*FRESH.label.str.upper(), *names])
     np.testing.assert_allclose(router.reference_, clean)
 
@@ -145,3 +149,21 @@ def test_a_text_under_two_labels_trains_and_is_counted():
     rows = pd.concat([TRAIN, TRAIN[:7].assign(label="other")])
     with pytest.warns(DataWarning, match="7 texts have more than one label"):
         assert "other" in NoveltyClassifier("lexical").fit(rows.text, rows.label).classes_
+
+
+@pytest.mark.parametrize("kind", ["typos", "shuffled", "dropped words"])
+def test_the_rate_holds_under_tenfold_augmentation(kind):
+    r, rows = random.Random(0), pd.concat([TRAIN[:150]] * 10)
+    rows = rows.assign(text=[TWINS[kind](text, r) for text in rows.text])
+    assert false_alarms(NoveltyClassifier("lexical"), rows) < 0.085
+
+
+def test_a_placeholder_id_is_questioned():
+    ids = ["unknown" if row % 2 else row for row in range(300)]
+    with pytest.raises(InputError, match="'unknown' holds 50%"):
+        NoveltyClassifier("lexical").fit(TRAIN.text, TRAIN.label, ids)
+
+
+def test_calibrate_leaves_out_unreviewed_rows(router):
+    with pytest.warns(DataWarning, match="Left out 20 "):
+        router.calibrate(FRESH.text, labels=[""] * 20 + FRESH.label[20:].tolist())

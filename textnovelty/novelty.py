@@ -97,6 +97,11 @@ def _train(router: Any, examples: Examples) -> None:
     router.untouched_, router.archive_ = False, Archive.of(examples.texts, examples.labels)
 
 # %% ../nbs/5_novelty/07_novelty.ipynb #cf14a4a8
+def _has_own_score(router: Any) -> bool:
+    ours = next(kind for kind in reversed(type(router).__mro__) if "assess" in vars(kind))
+    return any(getattr(type(router), name) is not getattr(ours, name) for name in SCORING)
+
+
 def _train_with_split(router: Any, examples: Examples) -> None:
     count = strict_share(len(np.unique(examples.groups)), router.false_alarm_rate)
     out = set_aside(examples.groups, examples.labels, count, router.random_state)
@@ -135,10 +140,7 @@ class NoveltyClassifier(TextClassifier):
         "Train on texts of known classes, and calibrate. `groups` holds thread or customer ids."
         examples, self.columns_ = clean_examples(texts, labels, groups=groups), {}
         _novel_label(self.novel_label, examples.labels)
-        own_score = any(
-            getattr(type(self), x) is not getattr(NoveltyClassifier, x) for x in SCORING
-        )
-        if self.strict or own_score:
+        if self.strict or _has_own_score(self):
             _train_with_split(self, examples)
         else:
             conformal.check_enough(examples.related.counted.sum(), self.false_alarm_rate)
@@ -274,6 +276,8 @@ class NoveltyClassifier(TextClassifier):
 
 # %% ../nbs/5_novelty/07_novelty.ipynb #68d2584b
 def _contents(clf: NoveltyClassifier, keep_texts: bool) -> storage.Contents:
+    if _has_own_score(clf):
+        raise InputError(f"Saving would lose the score of {type(clf).__name__}. Pickle it instead.")
     settings, arrays, _ = storage.pack(clf.model_)
     name = clf.model if isinstance(clf.model, str) else None if clf.model is None else "<saved>"
     settings |= {

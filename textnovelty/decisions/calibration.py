@@ -120,14 +120,14 @@ def reference_texts(
     check_lengths(texts, labels)
     known = {label_key(label) for label in classes.tolist()}
     empty = np.array([is_empty(text) for text in texts], bool)
-    unknown = ~empty & np.array(
-        [not is_blank(x) and label_key(x) not in known for x in labels], bool
-    )
+    named = np.array([label_key(label) in known and not is_blank(label) for label in labels], bool)
+    # Where only the novel rows were marked, a blank label means known.
+    unknown = ~empty & ~(named if named.any() else np.array([is_blank(x) for x in labels], bool))
     rows = np.flatnonzero(~empty & ~unknown)
     ids = None if groups is None else id_numbers(groups, len(texts))[rows]
     related = Related.of([texts[row] for row in rows], ids)
     counted = rows[related.independent() if strict else related.counted]
-    reasons = {"have no text": empty.sum(), "are labelled with no known class": unknown.sum()}
+    reasons = {"have no text": empty.sum(), "are not labelled with a known class": unknown.sum()}
     if len(counted) < 0.9 * len(rows):
         reasons["nearly repeat others or share their group"] = len(rows) - len(counted)
     if notes := [f"Left out {n:,} of the rows, which {why}." for why, n in reasons.items() if n]:

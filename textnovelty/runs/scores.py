@@ -37,11 +37,10 @@ def fit_on(classifier: Any, train: Part, validation: Part, classes: Sequence[Any
         ids = train.ids and train.ids + (validation.ids or [])
         train = Part(train.texts + validation.texts, train.labels + validation.labels, ids)
     labels = pd.Series(train.labels).to_numpy()
+    examples = Examples(train.texts, labels, np.arange(len(labels)))
     if is_built_in(classifier, ["fit"]):
-        examples = clean_examples(train.texts, labels, warn=False, groups=train.ids)
-    else:
-        ids_given = None if train.ids is None else np.array(train.ids)
-        examples = Examples(train.texts, labels, np.arange(len(labels)), ids_given)
+        examples = clean_examples(train.texts, labels, warn=False)
+    examples.ids = None if train.ids is None else np.array(train.ids)[examples.rows]
     return fit_examples(classifier, examples, **extras)
 
 # %% ../../nbs/5_novelty/08_scores.ipynb #2f6302d0

@@ -107,6 +107,16 @@ def _check_classes(labels: list[Any]) -> None:
         )
 
 
+def _check_ids(ids: np.ndarray, names: list[Any]) -> None:
+    sizes = np.r_[np.bincount(ids), 0]
+    second, largest = np.sort(sizes)[-2:]
+    if largest > max(20, len(ids) / 5, 5 * second) and second:
+        raise InputError(
+            f"The group {names[np.argmax(ids == sizes.argmax())]!r} holds {largest / len(ids):.0%} of the rows, which "
+            "is too many to hold out together. If it stands for no id, leave those cells blank."
+        )
+
+
 def clean_examples(texts: Any, labels: Any, warn: bool = True, groups: Any = None) -> Examples:
     "Drop rows with no text or no label, merge spellings of a label, and say what was done."
     if isinstance(texts, Examples):
@@ -127,7 +137,10 @@ def clean_examples(texts: Any, labels: Any, warn: bool = True, groups: Any = Non
             rows.append(row)
     kept, merged = _merge_spellings([labels[row] for row in rows])
     _check_classes(kept)
-    ids = None if groups is None else id_numbers(groups, len(texts))[rows]
+    ids = None
+    if groups is not None:
+        ids = id_numbers(names := as_list(groups, "groups"), len(texts))[rows]
+        _check_ids(ids, [names[row] for row in rows])
     usable = [texts[row] for row in rows], label_array(kept), np.array(rows)
     examples = Examples(*usable, ids, dict(left_out), merged)
     if warn and (notices := examples.notices()):

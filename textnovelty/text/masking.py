@@ -20,11 +20,12 @@ import numpy as np
 from ..core.texts import EMOJI, has_letter_or_digit, is_empty
 
 # %% ../../nbs/1_data/11_masking.ipynb #42fef037
-_LATIN = r"A-Za-z\dÀ-ɏ"
+_WORD = r"A-Za-z\d_\u00c0-\u052f"  # Latin, Greek and Cyrillic: scripts that end a word with a space
+_PATH = r"[\w#$%&*+./:;=?@~-]*[\w#/=]"
 _GROUP = r"(?=[A-Za-z]*+\d)[A-Za-z\d]++"
 _IDENTIFIER = re.compile(
-    rf"""(?P<web>(?i:https?://|www\.)[^\s<>"]*[^\s<>".,;:!?)])
-    |(?<![{_LATIN}_.+-])(?P<mail>[{_LATIN}_.+-]*+@[{_LATIN}_-]++(?:\.[{_LATIN}-]++)*+)
+    rf"""(?P<web>(?ai:(?:https?://|ftp://|www\.|(?<![\w.-])[\w.-]++(?:(?<=\.com|\.org|\.net)|(?<=\.[a-z]{2}))/){_PATH}))
+    |(?<![{_WORD}.+'-])(?P<mail>[{_WORD}.+'-]*+@[{_WORD}-]++(?:\.[{_WORD}-]++)*+)
     |(?<![A-Za-z\d])(?:[A-Z]{{1,4}}[-_/])?{_GROUP}(?:(?:[-.,:/_]|\)?\ (?=\d)){_GROUP})*+""",
     re.VERBOSE,
 )
@@ -42,7 +43,7 @@ def _shape(found: re.Match[str]) -> str:
 
 # %% ../../nbs/1_data/11_masking.ipynb #9f40b182
 _HINT = re.compile(r"[\d@/]|ww\.|WW\.")
-_CANDIDATE = re.compile(r"(?<!\S)(?:[^\s\d@/]*+[\d@/]|\W?[wW]{3}\.)\S*+(?: \d\S*+)*+")
+_CANDIDATE = re.compile(r"(?<!\S)(?:[^\s\d@/]*+[\d@/]|[^\swW]*+[wW]{3}\.)\S*+(?: \d\S*+)*+")
 
 
 def _replace(text: str, replacement: Callable[[re.Match[str]], str]) -> str:

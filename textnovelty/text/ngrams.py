@@ -132,7 +132,8 @@ def _cells(data: np.ndarray, characters: bool) -> np.ndarray:
         if data[at] == _SPACE:
             for start in (space, earlier):
                 if start >= 0:
-                    cells[count], count = row + _bucket(data, start + 1, at), count + 1
+                    family = row + BUCKETS * (start != space and not characters)
+                    cells[count], count = family + _bucket(data, start + 1, at), count + 1
             space, earlier, recent = at, space, (at, -1, -1, -1, -1)
     return cells[:count]
 
@@ -152,5 +153,5 @@ def count_ngrams(texts: Sequence[str], table: str = "symbols") -> sparse.csr_mat
 
 # %% ../../nbs/1_data/12_ngrams.ipynb #647e8d09
 def count_words(texts: Sequence[str]) -> sparse.csr_matrix:
-    "Hashed counts of words and pairs alone."
+    "Hashed counts of words first, then of pairs."
     return count_ngrams(texts, "words")

@@ -42,48 +42,50 @@ def first_rows(numbers: np.ndarray) -> np.ndarray:
     return np.unique(numbers, return_index=True)[1]
 
 # %% ../../nbs/1_data/13_related.ipynb #bf801909
-_RARE, _USUAL, _BOILERPLATE = range(3)
+_SINGLE, _RARE, _USUAL, _BOILERPLATE = range(4)  # by how many texts have a feature
 
 
 class _Sets(NamedTuple):
     features: np.ndarray  # each text's in sorted order, end to end
     starts: np.ndarray  # where each text's features start
-    frequency: np.ndarray  # for each feature, the number of texts that have it
-    weights: np.ndarray  # for each such number
+    weights: np.ndarray  # for each distinct feature
     kinds: np.ndarray  # likewise
 
 
 def _feature_sets(texts: Sequence[str]) -> _Sets:
-    counts, n = count_words(texts), np.arange(len(texts) + 1).clip(min=1)
-    weights = (np.log((1 + len(texts)) / n) + 0.1).astype(np.float32)
-    weights[1] /= 2  # what no other text has says little either way
-    kinds = (n > 20).astype(np.uint8) + (n > max(20, len(texts) / 20))
-    frequency = np.bincount(counts.indices).astype(np.int32)[counts.indices]
-    return _Sets(counts.indices, counts.indptr.astype(np.int64), frequency, weights, kinds)
+    counts = count_words(texts)
+    features, present = pd.factorize(counts.indices, sort=True)
+    n = np.bincount(features)
+    weights = (np.log((1 + len(texts)) / n) + 0.1) * np.where(present < BUCKETS, 1, 0.3)
+    weights[n == 1] /= 2  # what no other text has says little either way
+    kinds = np.digitize(n, [1, 20, max(20, len(texts) / 20)], right=True).astype(np.uint8)
+    return _Sets(
+        features.astype(np.int32), counts.indptr.astype(np.int64), weights.astype(np.float32), kinds
+    )
 
 # %% ../../nbs/1_data/13_related.ipynb #b1c1f9d5
 @compiled
 def _likeness(sets: Any, a: int, b: int) -> float:
-    features, starts, frequency, weights, kinds = sets
-    count, weight = np.zeros((3, 3)), np.zeros((3, 3))  # by kind: of a, of b, and of both
+    features, starts, weights, kinds = sets
+    count, weight = np.zeros((4, 3)), np.zeros((4, 3))  # by kind: of a, of b, and of both
     for side, row in enumerate((a, b)):
-        for n in frequency[starts[row] : starts[row + 1]]:
-            count[kinds[n], side] += 1
-            weight[kinds[n], side] += weights[n]
+        for feature in features[starts[row] : starts[row + 1]]:
+            count[kinds[feature], side] += 1
+            weight[kinds[feature], side] += weights[feature]
     j, stop = starts[b], starts[b + 1]
-    for i in range(starts[a], starts[a + 1]):
-        while j < stop and features[j] < features[i]:
+    for feature in features[starts[a] : starts[a + 1]]:
+        while j < stop and features[j] < feature:
             j += 1
-        if j < stop and features[j] == features[i]:
-            count[kinds[frequency[i]], 2] += 1
-            weight[kinds[frequency[i]], 2] += weights[frequency[i]]
-    discount = 20 / max(count[_BOILERPLATE, 2], 20)
-    size_a, size_b, common = count[_RARE] + count[_USUAL] + discount * count[_BOILERPLATE]
-    mass_a, mass_b, shared = weight[_RARE] + weight[_USUAL] + discount * weight[_BOILERPLATE]
+        if j < stop and features[j] == feature:
+            count[kinds[feature], 2] += 1
+            weight[kinds[feature], 2] += weights[feature]
+    waived = 1 - 20 / max(count[_BOILERPLATE, 2], 20)
+    size_a, size_b, common = count.sum(axis=0) - waived * count[_BOILERPLATE]
+    mass_a, mass_b, shared = weight.sum(axis=0) - waived * weight[_BOILERPLATE]
     if not common:
         return 0.0
     return max(
-        shared / np.sqrt(mass_a * mass_b) / 0.55,
+        shared / np.sqrt(mass_a * mass_b) / 0.6,
         common / np.sqrt(size_a * size_b) / 0.75,
         shared / min(mass_a, mass_b) / 0.85 * (count[_RARE, 2] >= 5),
     )
@@ -94,14 +96,14 @@ _HASHES = 32
 
 @compiled
 def _signatures(sets: Any, multipliers: np.ndarray) -> np.ndarray:
-    features, starts, frequency, weights, _ = sets
+    features, starts, weights, kinds = sets
     winners = np.empty((len(starts) - 1, len(multipliers)), np.int32)
     least = np.empty(len(multipliers), np.float32)
     for row in range(len(winners)):
-        winners[row], least[:] = BUCKETS + row % BUCKETS, np.inf
-        for i in range(starts[row], starts[row + 1]):
-            if frequency[i] > 1:
-                feature, scale = features[i], np.float32(1) / weights[frequency[i]]
+        winners[row], least[:] = 2 * BUCKETS - 1 - row, np.inf
+        for feature in features[starts[row] : starts[row + 1]]:
+            if kinds[feature] != _SINGLE:
+                scale = np.float32(1) / weights[feature]
                 for k in range(len(least)):
                     draw = np.float32(np.uint32((feature + 1) * multipliers[k])) * scale
                     winners[row, k] = feature if draw < least[k] else winners[row, k]
@@ -135,11 +137,19 @@ def _cluster(sets: Any, pairs: np.ndarray, rows: int) -> tuple[np.ndarray, np.nd
     likeness, parents, sizes = np.empty(len(pairs)), np.arange(rows), np.ones(rows)
     for edge in range(len(pairs)):
         likeness[edge] = _likeness(sets, pairs[edge, 0], pairs[edge, 1])
-    for edge in np.argsort(-likeness, kind="mergesort"):
-        a, b = _founder(parents, pairs[edge, 0]), _founder(parents, pairs[edge, 1])
-        if likeness[edge] >= 1 and a != b and _likeness(sets, a, b) >= 0.7:
+    order = np.argsort(-likeness, kind="mergesort")
+    for stragglers in (False, True):
+        if stragglers and (sizes == 1).sum() > 0.2 * rows:
+            break
+        for edge in order[likeness[order] >= (0.55 if stragglers else 1)]:
+            a, b = _founder(parents, pairs[edge, 0]), _founder(parents, pairs[edge, 1])
             a, b = (a, b) if sizes[a] >= sizes[b] else (b, a)
-            parents[b], sizes[a] = a, sizes[a] + sizes[b]
+            if a != b and (
+                sizes[b] <= max(1, sizes[a] / 3) and sizes[b] <= 2
+                if stragglers
+                else _likeness(sets, a, b) >= 0.6
+            ):
+                parents[b], sizes[a], sizes[b] = a, sizes[a] + sizes[b], 0
     for row in range(rows):
         parents[row] = _founder(parents, row)
     return parents, likeness
