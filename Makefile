@@ -41,9 +41,10 @@ export: $(VENV)/.developing ## after editing a notebook
 refresh: export ## run notebooks and store their outputs: make refresh NBS=nbs/3_losses
 	$(BIN)/python tools/refresh.py $(NBS)
 
-docs: $(VENV)/.developing ## the site in _docs, and README.md; needs Quarto
+docs: $(VENV)/.developing ## the site in _docs, and README.md; needs Quarto and Chromium
 	$(BIN)/python tools/build_site.py
 	$(BIN)/python tools/check_site.py _docs
+	$(BIN)/python tools/check_browser.py _docs
 
 wheel: $(VENV)/.developing ## build the wheel, and use it outside the checkout
 	$(BIN)/python tools/check_wheel.py

@@ -2,12 +2,20 @@
 project:
   type: website
 
-filters: [links.lua]
+filters: [links.lua, tables.lua]
 
 format:
   html:
     theme: [cosmo, theme.scss]
     toc: true
+    lightbox: true
+    include-after-body: # a finger pans an enlarged figure, rather than swiping it away
+      text: |
+        <script>
+        addEventListener("load", () => {
+          if (window.lightboxQuarto) lightboxQuarto.settings.touchNavigation = false;
+        });
+        </script>
     html-math-method: mathml
     grid: { body-width: 900px, sidebar-width: 240px, margin-width: 190px }
 

@@ -4,6 +4,8 @@ nbdev would show only the signature of an exported cell. Here the code is the su
 run on a copy of the notebooks in which those cells are ordinary ones.
 """
 
+import html
+import json
 import re
 import shutil
 import subprocess
@@ -20,6 +22,7 @@ WIDGET_SCRIPTS = re.compile(
     r'<script src="https://[^"]*(require|jquery|polyfill)[^>]*></script>'
     r"|<script[^>]*>define\(.jquery.*?</script>"
 )
+CODE_CELL = re.compile(r'<div class="sourceCode cell-code".*?</pre>', re.DOTALL)
 
 
 def show_source(path: Path) -> None:
@@ -35,6 +38,20 @@ def show_source(path: Path) -> None:
     nbformat.write(notebook, path)
 
 
+def keep_code_out_of_search(site: Path) -> None:
+    """Or a search for a name would find each place that uses it before the page that explains it."""
+    index = site / "search.json"
+    entries = json.loads(index.read_text(encoding="utf-8"))
+    for entry in entries:
+        page = (site / entry["href"].partition("#")[0]).read_text(encoding="utf-8")
+        cells = [html.unescape(re.sub("<[^>]*>", "", x)).strip() for x in CODE_CELL.findall(page)]
+        text = html.unescape(entry["text"])
+        for code in sorted(cells, key=len, reverse=True):
+            text = re.sub(rf"(?m)^{re.escape(code)}$", "", text)
+        entry["text"] = html.escape(text, quote=False)
+    index.write_text(json.dumps(entries), encoding="utf-8")
+
+
 if not shutil.which("quarto"):  # or nbdev would try to install it with sudo
     sys.exit("Install Quarto first: https://quarto.org")
 with tempfile.TemporaryDirectory() as scratch:
@@ -46,6 +63,7 @@ with tempfile.TemporaryDirectory() as scratch:
     subprocess.run([Path(sys.executable).with_name("nbdev_docs")], cwd=copy, check=True)
     for page in copy.glob("_docs/**/*.html"):
         page.write_text(WIDGET_SCRIPTS.sub("", page.read_text(encoding="utf-8")), encoding="utf-8")
+    keep_code_out_of_search(copy / "_docs")
     shutil.rmtree(ROOT / "_docs", ignore_errors=True)
     shutil.move(copy / "_docs", ROOT)
     shutil.copy(copy / "README.md", ROOT)
