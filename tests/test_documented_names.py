@@ -31,7 +31,11 @@ CALLS = {
     "textnovelty.cli": ["main(arguments)"],
     "textnovelty.corpora": ["load_corpus(name)", "load_sample(novel=)"],
     "textnovelty.explain": ["explain(classifier, text)"],
-    "textnovelty.figures": ["plot_density(ax, scores, quantity)", "plot_densities(scores)", "plot_architectures()"],
+    "textnovelty.figures": [
+        "plot_density(ax, scores, quantity)",
+        "plot_densities(scores)",
+        "plot_architectures()",
+    ],
     "textnovelty.metrics": ["detection_metrics(novel, scores)", "novelty_metrics(scores)"],
     "textnovelty.protocol": [
         "run_trials(models, texts, labels, trials, seeds=, store=, jobs=, cluster=)"

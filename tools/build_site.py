@@ -39,31 +39,37 @@ def show_source(path: Path) -> None:
 
 
 def keep_code_out_of_search(site: Path) -> None:
-    """Or a search for a name would find each place that uses it before the page that explains it."""
+    """Or a search for a name would find the code that uses it before the page that explains it."""
     index = site / "search.json"
     entries = json.loads(index.read_text(encoding="utf-8"))
     for entry in entries:
         page = (site / entry["href"].partition("#")[0]).read_text(encoding="utf-8")
         cells = [html.unescape(re.sub("<[^>]*>", "", x)).strip() for x in CODE_CELL.findall(page)]
-        text = html.unescape(entry["text"])
         for code in sorted(cells, key=len, reverse=True):
-            text = re.sub(rf"(?m)^{re.escape(code)}$", "", text)
-        entry["text"] = html.escape(text, quote=False)
+            indexed = re.escape(code.replace("<", "&lt;").replace(">", "&gt;"))
+            entry["text"] = re.sub(rf"(?m)^{indexed}$", "", entry["text"])
     index.write_text(json.dumps(entries), encoding="utf-8")
 
 
-if not shutil.which("quarto"):  # or nbdev would try to install it with sudo
-    sys.exit("Install Quarto first: https://quarto.org")
-with tempfile.TemporaryDirectory() as scratch:
-    copy = Path(scratch)
-    shutil.copy(ROOT / "settings.ini", copy)
-    shutil.copytree(ROOT / "nbs", copy / "nbs", ignore=shutil.ignore_patterns(".*"))
-    for path in copy.glob("nbs/**/*.ipynb"):
-        show_source(path)
-    subprocess.run([Path(sys.executable).with_name("nbdev_docs")], cwd=copy, check=True)
-    for page in copy.glob("_docs/**/*.html"):
-        page.write_text(WIDGET_SCRIPTS.sub("", page.read_text(encoding="utf-8")), encoding="utf-8")
-    keep_code_out_of_search(copy / "_docs")
-    shutil.rmtree(ROOT / "_docs", ignore_errors=True)
-    shutil.move(copy / "_docs", ROOT)
-    shutil.copy(copy / "README.md", ROOT)
+def main() -> None:
+    if not shutil.which("quarto"):  # or nbdev would try to install it with sudo
+        sys.exit("Install Quarto first: https://quarto.org")
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = Path(scratch)
+        shutil.copy(ROOT / "settings.ini", copy)
+        shutil.copytree(ROOT / "nbs", copy / "nbs", ignore=shutil.ignore_patterns(".*"))
+        for path in copy.glob("nbs/**/*.ipynb"):
+            show_source(path)
+        subprocess.run([Path(sys.executable).with_name("nbdev_docs")], cwd=copy, check=True)
+        for page in copy.glob("_docs/**/*.html"):
+            page.write_text(
+                WIDGET_SCRIPTS.sub("", page.read_text(encoding="utf-8")), encoding="utf-8"
+            )
+        keep_code_out_of_search(copy / "_docs")
+        shutil.rmtree(ROOT / "_docs", ignore_errors=True)
+        shutil.move(copy / "_docs", ROOT)
+        shutil.copy(copy / "README.md", ROOT)
+
+
+if __name__ == "__main__":
+    main()

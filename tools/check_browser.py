@@ -83,7 +83,7 @@ def search_faults(tab: Page, query: str, expected: str) -> list[str]:
     tab.goto("index.html")
     tab.locator("#quarto-search button").tap()
     tab.locator("input.aa-Input").fill(query)
-    first = tab.wait_for_selector("a.search-result-link, .quarto-search-no-results")
+    first = tab.wait_for_selector("a.search-result-link, .quarto-search-no-results:not(.no-query)")
     found = urlsplit(first.evaluate("x => x.href") or "nothing").path.lstrip("/")
     return [] if found == expected else [f'a search for "{query}" finds {found}, not {expected}']
 
