@@ -65,7 +65,7 @@ def _feature_sets(texts: Sequence[str]) -> _Sets:
 
 # %% ../../nbs/1_data/13_related.ipynb #b1c1f9d5
 @compiled
-def _likeness(sets: Any, a: int, b: int) -> float:
+def _likeness(sets: Any, a: int, b: int) -> tuple[float, float]:
     features, starts, weights, kinds = sets
     count, weight = np.zeros((4, 3)), np.zeros((4, 3))  # by kind: of a, of b, and of both
     for side, row in enumerate((a, b)):
@@ -83,12 +83,13 @@ def _likeness(sets: Any, a: int, b: int) -> float:
     size_a, size_b, common = count.sum(axis=0) - waived * count[_BOILERPLATE]
     mass_a, mass_b, shared = weight.sum(axis=0) - waived * weight[_BOILERPLATE]
     if not common:
-        return 0.0
-    return max(
+        return 0.0, 0.0
+    likeness = max(
         shared / np.sqrt(mass_a * mass_b) / 0.6,
         common / np.sqrt(size_a * size_b) / 0.75,
         shared / min(mass_a, mass_b) / 0.85 * (count[_RARE, 2] >= 5),
     )
+    return likeness, weight[:, 2].sum()
 
 # %% ../../nbs/1_data/13_related.ipynb #58e5667a
 _HASHES = 32
@@ -134,42 +135,46 @@ def _founder(parents: np.ndarray, row: int) -> int:
 
 @compiled
 def _cluster(sets: Any, pairs: np.ndarray, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    likeness, parents, sizes = np.empty(len(pairs)), np.arange(rows), np.ones(rows)
+    likeness, shared = np.empty(len(pairs)), np.empty(len(pairs))
     for edge in range(len(pairs)):
-        likeness[edge] = _likeness(sets, pairs[edge, 0], pairs[edge, 1])
-    order = np.argsort(-likeness, kind="mergesort")
+        likeness[edge], shared[edge] = _likeness(sets, pairs[edge, 0], pairs[edge, 1])
+    order, parents, sizes = np.argsort(-likeness, kind="mergesort"), np.arange(rows), np.ones(rows)
     for stragglers in (False, True):
         if stragglers and (sizes == 1).sum() > 0.2 * rows:
             break
         for edge in order[likeness[order] >= (0.55 if stragglers else 1)]:
             a, b = _founder(parents, pairs[edge, 0]), _founder(parents, pairs[edge, 1])
             a, b = (a, b) if sizes[a] >= sizes[b] else (b, a)
-            if a != b and (
-                sizes[b] <= max(1, sizes[a] / 3) and sizes[b] <= 2
-                if stragglers
-                else _likeness(sets, a, b) >= 0.6
-            ):
+            straggles = sizes[b] == 1 or sizes[b] == 2 <= sizes[a] / 3
+            if a != b and (straggles if stragglers else _likeness(sets, a, b)[0] >= 0.6):
                 parents[b], sizes[a], sizes[b] = a, sizes[a] + sizes[b], 0
     for row in range(rows):
         parents[row] = _founder(parents, row)
-    return parents, likeness
+    return parents, shared * (likeness >= 1)
 
-
+# %% ../../nbs/1_data/13_related.ipynb #1e0b8d76
 def near_duplicates(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     "A number for each text, shared by its family; and how central the text is in that family."
     pairs = _candidates(sets := tuple(_feature_sets(texts)))
-    families, likeness = _cluster(sets, pairs, len(texts))
-    inside = likeness * (families[pairs[:, 0]] == families[pairs[:, 1]])
-    return families, np.bincount(pairs.ravel(), inside.repeat(2), len(texts))
+    families, shared = _cluster(sets, pairs, len(texts))
+    rows, weights = pairs.ravel(), shared.repeat(2)
+    closest = pd.Series(-weights).groupby(rows).rank(method="first").to_numpy() <= 3
+    return families, np.bincount(rows, weights * closest, len(texts))
 
 # %% ../../nbs/1_data/13_related.ipynb #34e0f30c
 def _counted(families: np.ndarray, centrality: np.ndarray, repeats: np.ndarray) -> np.ndarray:
     "Which distinct texts count, given how many rows each has."
     sizes, rows = np.bincount(families), np.bincount(families, repeats)
-    shares = np.maximum(sizes / np.quantile(sizes[sizes > 0], 0.5, method="lower"), 1).round()
+    usual = np.quantile(sizes[sizes > 0], 0.5, method="lower")
+    shares = np.maximum(sizes / usual, 1).round()
     for size in (shares * (sizes > 0), rows):
         shares[size > max(4, size.sum() / 50)] = 1
-    ranks = pd.Series(-centrality).groupby(families).rank(method="first").to_numpy()
+    ranks = (
+        pd.Series(-centrality * np.minimum(repeats, 2) * (usual > 2))
+        .groupby(families)
+        .rank(method="first")
+        .to_numpy()
+    )
     return ranks <= shares[families]
 
 # %% ../../nbs/1_data/13_related.ipynb #e54b4992
