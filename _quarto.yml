@@ -7,6 +7,7 @@ filters: [links.lua, tables.lua]
 format:
   html:
     theme: [cosmo, theme.scss]
+    from: markdown-implicit_figures # an image's brackets hold alt text, not a caption
     toc: true
     lightbox: true
     include-after-body: # a finger pans an enlarged figure, rather than swiping it away

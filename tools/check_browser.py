@@ -14,7 +14,7 @@ from pathlib import Path
 from threading import Thread
 from urllib.parse import urlsplit
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page, TimeoutError, sync_playwright
 
 WIDTH = 360
 SEARCHES = {
@@ -83,8 +83,11 @@ def search_faults(tab: Page, query: str, expected: str) -> list[str]:
     tab.goto("index.html")
     tab.locator("#quarto-search button").tap()
     tab.locator("input.aa-Input").fill(query)
-    first = tab.wait_for_selector("a.search-result-link, .quarto-search-no-results:not(.no-query)")
-    found = urlsplit(first.evaluate("x => x.href") or "nothing").path.lstrip("/")
+    try:  # the box also says "No results" while it loads the index
+        first = tab.locator("a.search-result-link").first.evaluate("x => x.href", timeout=15_000)
+    except TimeoutError:
+        first = "nothing"
+    found = urlsplit(first).path.lstrip("/")
     return [] if found == expected else [f'a search for "{query}" finds {found}, not {expected}']
 
 
