@@ -19,14 +19,14 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from .core.errors import InputError, progress
 from .core.texts import as_texts
 from .models.classifier import as_section, fit_examples, scores_of, section, seeded
-from .models.sampled import SampledClassifier, Samples
+from .quantification import SampledClassifier, Samples
 from .splits import validation_rows
 from .text.examples import Examples, clean_examples
 from .textcnn import TextCNNClassifier
 
 # %% ../nbs/4_quantification/06_ensembles.ipynb #c808e82b
 class Wrapper(SampledClassifier):
-    "Fitted copies of another classifier, in `members_`, and the arrays learned about them."
+    "Fitted clones of another classifier, in `members_`, and the arrays learned about them."
 
     classifier: Any
     members_: list[Any]
@@ -128,7 +128,6 @@ class TemperatureScaled(Wrapper):
 
     def samples(self, texts: list[str]) -> Iterator[Samples]:
         check_is_fitted(self)
-        logs = with_temperature(
-            self.members_[0].predict_proba(texts), self.learned_["temperature"][0]
-        )
+        [member], [temperature] = self.members_, self.learned_["temperature"]
+        logs = with_temperature(member.predict_proba(texts), temperature)
         yield torch.from_numpy(np.exp(logs))[:, None], None

@@ -16,10 +16,31 @@ import pandas as pd
 from .core.errors import InputError
 from .core.texts import as_texts, is_empty
 from .network.conv_pool import WIDTHS
-from .network.tokens import token_spans
+from .network.tokens import Documents, token_spans
 from .textcnn import TextCNNClassifier
 
 # %% ../nbs/4_quantification/05_explain.ipynb #265e7576
+def _effects(cnn: TextCNNClassifier, document: Documents, index: int) -> tuple[pd.DataFrame, float]:
+    "The window and effect of each feature that fired, and the constant, for the class at `index`."
+    features, winners = (x[0].cpu().numpy() for x in cnn.reader_.search(document))
+    head = cnn.network_.head_weight, cnn.network_.head_bias
+    logit_rows = (x[: len(cnn.classes_)].numpy(force=True) for x in head)
+    weight, bias = (rows[index] - rows.mean(axis=0) for rows in logit_rows)
+    widths = np.repeat(WIDTHS, len(features) // len(WIDTHS))
+    won = pd.DataFrame({"first": winners, "width": widths, "effect": weight * features})
+    return won[features > 0], float(bias)
+
+# %% ../nbs/4_quantification/05_explain.ipynb #56668e09
+def _by_ngram(won: pd.DataFrame, text: str, spans: np.ndarray) -> tuple[pd.DataFrame, np.ndarray]:
+    rows, by_word = [], np.zeros(len(spans))
+    for (first, width), group in won.groupby(["first", "width"]):
+        inside, effect = spans[first : first + width], group["effect"].sum()  # none for padding
+        by_word[first : first + width] += effect / max(len(inside), 1)
+        rows.append((text[inside[0, 0] : inside[-1, 1]] if len(inside) else "", len(group), effect))
+    ngrams = pd.DataFrame(rows, columns=["ngram", "features", "effect"])
+    return ngrams.sort_values("effect", key=abs, ascending=False, ignore_index=True), by_word
+
+# %% ../nbs/4_quantification/05_explain.ipynb #11148337
 @dataclass(frozen=True)
 class Explanation:
     "Why a TextCNN leans towards a class for one text."
@@ -31,23 +52,20 @@ class Explanation:
     words: pd.DataFrame  # start, stop, known, effect
 
     def _repr_html_(self) -> str:
-        pieces, at, largest = [], 0, max(self.words["effect"].abs().max(), 1e-9)
+        parts, at, largest = [], 0, max(self.words["effect"].abs().max(), 1e-9)
         for start, stop, known, effect in self.words.itertuples(index=False):
-            colour = (
-                f"{'40,120,220' if effect > 0 else '235,120,20'},{0.6 * abs(effect) / largest:.2f}"
-            )
-            style = f"background:rgba({colour})" + (
-                "" if known else ";text-decoration:underline dotted"
-            )
+            colour = "40,120,220" if effect > 0 else "235,120,20"
+            style = f"background:rgba({colour},{0.6 * abs(effect) / largest:.2f})"
+            style += "" if known else ";text-decoration:underline dotted"
             word = html.escape(self.text[start:stop])
-            pieces += [html.escape(self.text[at:start]), f'<span style="{style}">{word}</span>']
+            parts += [html.escape(self.text[at:start]), f'<span style="{style}">{word}</span>']
             at = stop
-        text = "".join(pieces) + html.escape(self.text[at:])
+        text = "".join(parts) + html.escape(self.text[at:])
         table = self.ngrams.head(5).to_html(index=False, float_format="{:+.2f}".format, border=0)
         body = f"<p><b>{html.escape(str(self.label))}</b>: {text}</p>{table}"
         return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'  # "$x$" is not a formula
 
-# %% ../nbs/4_quantification/05_explain.ipynb #56668e09
+# %% ../nbs/4_quantification/05_explain.ipynb #d9d10990
 def explain(classifier: Any, text: str, label: Any = None) -> Explanation:
     "Explain a fitted TextCNN's prediction for a text, or its leaning towards the class `label`."
     cnn, texts = getattr(classifier, "model_", classifier), as_texts(text)
@@ -60,21 +78,8 @@ def explain(classifier: Any, text: str, label: Any = None) -> Explanation:
     label = cnn.predict(texts).tolist()[0] if label is None else label
     if label not in classes:
         raise InputError(f"There is no class {label!r}. Choose from {classes}.")
-    features, winners = (x[0].cpu().numpy() for x in cnn.reader_.search(documents))
-    head = cnn.network_.head_weight, cnn.network_.head_bias
-    logit_rows = (x[: len(classes)].numpy(force=True) for x in head)
-    weight, bias = (rows[classes.index(label)] - rows.mean(axis=0) for rows in logit_rows)
-
-    widths = np.repeat(WIDTHS, len(features) // len(WIDTHS))
-    won = pd.DataFrame({"first": winners, "width": widths, "effect": weight * features})
-    spans = token_spans(text, **cnn.vocabulary_.rules)
-    rows, by_word = [], np.zeros(len(spans))
-    for (first, width), group in won[features > 0].groupby(["first", "width"]):
-        inside, effect = spans[first : first + width], group["effect"].sum()  # none for filler
-        by_word[first : first + width] += effect / max(len(inside), 1)
-        rows.append((text[inside[0, 0] : inside[-1, 1]] if len(inside) else "", len(group), effect))
-    ngrams = pd.DataFrame(rows, columns=["ngram", "features", "effect"])
-    ngrams = ngrams.sort_values("effect", key=abs, ascending=False, ignore_index=True)
+    won, baseline = _effects(cnn, documents, classes.index(label))
+    ngrams, by_word = _by_ngram(won, text, spans := token_spans(text, **cnn.vocabulary_.rules))
     words = pd.DataFrame(spans, columns=["start", "stop"])
     words = words.assign(known=documents.ids[: len(spans)] > 0, effect=by_word)
-    return Explanation(text, label, float(bias), ngrams, words)
+    return Explanation(text, label, baseline, ngrams, words)

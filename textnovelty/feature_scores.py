@@ -21,7 +21,7 @@ from .core.errors import InputError
 from .core.texts import as_texts, index_of
 from .ensembles import Wrapper
 from .models.classifier import Scores
-from .models.sampled import Samples
+from .quantification import Samples
 from .text.examples import clean_examples
 from .textcnn import TextCNNClassifier
 
@@ -64,9 +64,8 @@ class FeatureScored(Wrapper):
     def fit(self, texts: Any, labels: Any, validation: tuple[Any, Any] | None = None) -> Self:
         "Train, and note where the training texts lie."
         if self.novelty not in SCORES or not isinstance(self.classifier, TextCNNClassifier | None):
-            raise InputError(
-                f"Give a TextCNNClassifier, and as novelty one of {', '.join(SCORES)}."
-            )
+            names = ", ".join(SCORES)
+            raise InputError(f"Give a TextCNNClassifier, and as novelty one of {names}.")
         examples = clean_examples(texts, labels)
         self._fit_members([self.random_state], examples, validation)
         features = self.embed(examples.texts)
@@ -86,15 +85,12 @@ class FeatureScored(Wrapper):
         if not texts:
             return np.empty(0)
         if name == "energy":
-            parts = [
-                energy(logits).mean(dim=1).cpu() for logits, _ in self.members_[0].outputs(texts)
-            ]
-            return torch.cat(parts).double().numpy()
+            parts = (energy(logits).mean(dim=1) for logits, _ in self.members_[0].outputs(texts))
+            return torch.cat([part.cpu() for part in parts]).double().numpy()
+        features, learned = self.embed(texts), self.learned_
         if name == "mahalanobis":
-            return mahalanobis(
-                self.embed(texts), self.learned_["whitening"], self.learned_["means"]
-            )
-        return neighbour_distance(self.embed(texts), self.learned_["known"])
+            return mahalanobis(features, learned["whitening"], learned["means"])
+        return neighbour_distance(features, learned["known"])
 
     def judge(self, texts: Any) -> Scores:
         "The TextCNN's probabilities, and the score that `novelty` names."

@@ -18,6 +18,7 @@ from .corpora import corpus_statistics, load_corpus, reuters_topics
 from .figures import plot_architectures, plot_densities
 from .files.writing import replacing
 from .metrics import classification_metrics, novelty_metrics
+from .models.setups import TRAININGS
 from .network.tokens import token_spans
 from .protocol import run_trials
 from .splits import hide_classes
@@ -58,7 +59,7 @@ def study(
         setups: TextCNNClassifier(
             setups[0], split_characters=False, read_symbols=False, **(settings or {})
         )
-        for setups in [("ND",), ("B", "MU"), ("DU", "DMU")]
+        for setups in TRAININGS
     }
     scores = run_trials(models, corpus["text"], corpus["label"], trials, range(seeds), **options)
     return scores.assign(corpus=name)

@@ -9,15 +9,15 @@ __all__ = ['MODEL_NAMES', 'make_classifier', 'model_name']
 from typing import Any
 
 from ..core.errors import InputError
+from .setups import SETUPS
 
 # %% ../../nbs/5_novelty/01_registry.ipynb #f6e4bd1d
-_SETUPS = ("ND", "B", "MU", "DU", "DMU")
 _ENCODERS = {"default": "auto", "lexical": None, "accurate": "large"}
-MODEL_NAMES = (*_ENCODERS, *_SETUPS)
+MODEL_NAMES = (*_ENCODERS, *SETUPS)
 
 
 def _named(name: str, random_state: Any) -> Any:
-    if name.upper() in _SETUPS:
+    if name.upper() in SETUPS:
         from textnovelty.textcnn import TextCNNClassifier
 
         return TextCNNClassifier(setup=name.upper(), random_state=random_state)
@@ -54,4 +54,4 @@ def model_name(model: Any) -> str:
     if model is None or isinstance(model, str):
         return model or "default"
     setup = getattr(model, "setup", None)
-    return setup if setup in _SETUPS else type(model).__name__
+    return setup if isinstance(setup, str) and setup in SETUPS else type(model).__name__

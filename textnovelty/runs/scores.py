@@ -11,10 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import entropy
 from sklearn.utils.validation import has_fit_parameter
 
-from ..models.classifier import fit_examples, is_built_in, scores_of, seeded
+from textnovelty.models.classifier import (
+    fit_examples,
+    is_built_in,
+    scores_of,
+    seeded,
+    softmax_quantities,
+)
 from ..text.examples import Examples, clean_examples
 
 # %% ../../nbs/5_novelty/08_scores.ipynb #922ce2e0
@@ -48,14 +53,8 @@ def score_texts(classifier: Any, test: Part, novel: np.ndarray) -> pd.DataFrame:
     "What a fitted classifier says of each test text, and how wrong that is."
     probabilities, novelty, _ = scores_of(classifier, test.texts)
     classes = np.asarray(classifier.classes_)
-    table = pd.DataFrame(
-        {
-            "predicted": classes[probabilities.argmax(axis=1)],
-            "softmax_score": probabilities.max(axis=1),
-            "entropy": entropy(probabilities, base=2, axis=1),
-            "novelty_score": novelty,
-        }
-    )
+    table = pd.DataFrame({"predicted": classes[probabilities.argmax(axis=1)]})
+    table = table.assign(**softmax_quantities(probabilities), novelty_score=novelty)
     if hasattr(classifier, "p_values"):  # a NoveltyClassifier: its own score is the one that counts
         table["p_value"] = classifier.p_values(novelty)
     elif hasattr(classifier, "uncertainty"):
