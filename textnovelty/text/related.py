@@ -139,14 +139,15 @@ def _cluster(sets: Any, pairs: np.ndarray, rows: int) -> tuple[np.ndarray, np.nd
     for edge in range(len(pairs)):
         likeness[edge], shared[edge] = _likeness(sets, pairs[edge, 0], pairs[edge, 1])
     order, parents, sizes = np.argsort(-likeness, kind="mergesort"), np.arange(rows), np.ones(rows)
-    for stragglers in (False, True):
-        if stragglers and (sizes == 1).sum() > 0.2 * rows:
+    for stragglers in (0, 1, 2):  # the size of the families that may join on a weak likeness
+        if sizes[sizes <= stragglers].sum() > 0.2 * rows:
             break
         for edge in order[likeness[order] >= (0.55 if stragglers else 1)]:
             a, b = _founder(parents, pairs[edge, 0]), _founder(parents, pairs[edge, 1])
             a, b = (a, b) if sizes[a] >= sizes[b] else (b, a)
-            straggles = sizes[b] == 1 or sizes[b] == 2 <= sizes[a] / 3
-            if a != b and (straggles if stragglers else _likeness(sets, a, b)[0] >= 0.6):
+            if a != b and (
+                sizes[b] <= stragglers if stragglers else _likeness(sets, a, b)[0] >= 0.6
+            ):
                 parents[b], sizes[a], sizes[b] = a, sizes[a] + sizes[b], 0
     for row in range(rows):
         parents[row] = _founder(parents, row)
@@ -168,7 +169,8 @@ def _counted(families: np.ndarray, centrality: np.ndarray, repeats: np.ndarray) 
     usual = np.quantile(sizes[sizes > 0], 0.5, method="lower")
     shares = np.maximum(sizes / usual, 1).round()
     for size in (shares * (sizes > 0), rows):
-        shares[size > max(4, size.sum() / 50)] = 1
+        outlying = max(size.sum() / 50, 3 * np.sort(size)[-5:][0])
+        shares[size > max(4, min(size.sum() / 12, outlying))] = 1
     ranks = (
         pd.Series(-centrality * np.minimum(repeats, 2) * (usual > 2))
         .groupby(families)
