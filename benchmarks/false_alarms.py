@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from textnovelty import NoveltyClassifier, load_corpus, read_texts
 from textnovelty.protocol import run_trials
@@ -39,10 +40,10 @@ def measure(examples: Examples) -> pd.DataFrame:
     for trial in cross_validation(labels, parts):
         test = np.intersect1d(trial.test, firsts)
         trials.append(replace(trial, test=test, novel=np.zeros(len(test), bool)))
-    default = NoveltyClassifier(false_alarm_rate=RATE).prepared(texts).model
+    default = NoveltyClassifier(false_alarm_rate=RATE).prepared(texts)
     models = {
-        "default": NoveltyClassifier(default, RATE),
-        "default, strict": NoveltyClassifier(default, RATE, strict=True),
+        "default": default,
+        "default, strict": clone(default).set_params(strict=True),
         "lexical": NoveltyClassifier("lexical", RATE),
     }
     scores = run_trials(models, texts, labels, trials)

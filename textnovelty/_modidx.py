@@ -935,6 +935,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '.', 'git_u
                                                                                              'textnovelty/novelty.py'),
                                      'textnovelty.novelty.NoveltyClassifier.__init__': ( '5_novelty/novelty.html#noveltyclassifier.__init__',
                                                                                          'textnovelty/novelty.py'),
+                                     'textnovelty.novelty.NoveltyClassifier.__sklearn_clone__': ( '5_novelty/novelty.html#noveltyclassifier.__sklearn_clone__',
+                                                                                                  'textnovelty/novelty.py'),
                                      'textnovelty.novelty.NoveltyClassifier.assess': ( '5_novelty/novelty.html#noveltyclassifier.assess',
                                                                                        'textnovelty/novelty.py'),
                                      'textnovelty.novelty.NoveltyClassifier.calibrate': ( '5_novelty/novelty.html#noveltyclassifier.calibrate',

@@ -84,7 +84,7 @@ def _novel_label(wanted: Any, classes: np.ndarray) -> Any:
 def _train(router: Any, examples: Examples) -> None:
     model, mask = (
         make_classifier(router.model, router.random_state),
-        Mask.fit(examples.texts, examples.groups),
+        router._mask or Mask.fit(examples.texts, examples.groups),
     )
     masked = examples.reworded(mask(examples.texts))
     held = fit_held_out(model, masked, router.random_state)
@@ -124,6 +124,7 @@ class NoveltyClassifier(TextClassifier):
     untouched_: bool  # whether the reference is a sample that nothing was learned from
     archive_: Archive | None
     columns_: dict[str, str]  # of the file that the command line trained it on
+    _mask: Mask | None = None  # set by `prepared`
 
     def __init__(
         self,
@@ -246,9 +247,11 @@ class NoveltyClassifier(TextClassifier):
     def prepared(self, texts: Any) -> Self:
         "An unfitted copy that has done, for these texts, the work that needs no labels."
         model, texts = make_classifier(self.model, self.random_state), as_texts(texts)
+        twin = clone(self)
+        twin._mask = Mask.fit(texts, Related.of(texts).groups)
         if hasattr(model, "prepared"):
-            model = model.prepared(Mask.fit(texts, Related.of(texts).groups)(texts))
-        return clone(self).set_params(model=model)
+            model = model.prepared(twin._mask(texts))
+        return twin.set_params(model=model)
 
     def save(self, path: str | Path, keep_texts: bool = False) -> Path:
         "Write a folder that `load` reads. It holds the training texts only with `keep_texts`."
@@ -263,6 +266,11 @@ class NoveltyClassifier(TextClassifier):
             if state.get("archive_") and not state["archive_"].kept
             else state
         )
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        twin._mask = self._mask
+        return twin
 
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
