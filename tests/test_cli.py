@@ -157,6 +157,23 @@ def test_a_model_reads_the_column_that_it_was_trained_on(run):
     assert "texts from the column 'Frage'" in run("predict model other.csv").err
 
 
+@pytest.mark.parametrize("command", ["predict", "discover", "calibrate"])
+def test_a_missing_remembered_column_is_named(run, command):
+    pd.read_csv("reviewed.csv").rename(columns={"Anfrage": "text"}).to_csv("x.csv", index=False)
+    said = run(f"{command} model x.csv").err
+    assert "x.csv lacks the column 'Anfrage' that was used in training" in said
+    assert said.count("Took the texts from the column 'text'") == 1
+    assert "lacks" not in run(f"{command} model x.csv --text text").err
+
+
+def test_a_report_guards_formulas_in_its_tables_without_a_note(run):
+    table = pd.read_csv("train.csv", sep=";").replace({"Team": {"billing": "=billing"}})
+    table.to_csv("x.csv", index=False)
+    options = "--text Anfrage --label Team --model lexical --max-trials 2"
+    assert "apostrophe" not in run(f"evaluate x.csv {options} --out report").err
+    assert "'=billing" in Path("report/classes.csv").read_text(encoding="utf-8")
+
+
 def test_a_headerless_file_with_its_own_quotes(run):
     table = pd.read_csv("train.csv", sep=";")[["Anfrage", "Team"]]
     table.to_csv("bare.txt", sep=";", quotechar="'", header=False, index=False)

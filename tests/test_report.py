@@ -401,7 +401,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=program)
 
 
-@pytest.mark.filterwarnings("ignore:The number of unique classes", "ignore:Put an apostrophe")
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
 @pytest.mark.parametrize("classes", [7, 150])
 def test_the_page_in_a_browser(browser, classes, tmp_path):
     report = hostile_report(classes)

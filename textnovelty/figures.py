@@ -6,12 +6,16 @@
 __all__ = ['COLOURS', 'PANELS', 'outcomes', 'plot_density', 'plot_densities', 'plot_architectures']
 
 # %% ../nbs/6_results/01_figures.ipynb #2f872972
+import math
+
 import numpy as np
 import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+
+from .runs.scores import is_right
 
 # %% ../nbs/6_results/01_figures.ipynb #8c01381a
 COLOURS = {"correct known": "#2a9d4b", "incorrect known": "#d63b2f", "novel": "#7b3fb5"}
@@ -20,8 +24,8 @@ _LINES = {"correct known": "-", "incorrect known": "--", "novel": "-"}  # for th
 
 def outcomes(scores: pd.DataFrame) -> np.ndarray:
     "For each row: 'correct known', 'incorrect known' or 'novel'."
-    correct = scores["label"].to_numpy(object) == scores["predicted"].to_numpy(object)
-    return np.select([scores["novel"], correct], ["novel", "correct known"], "incorrect known")
+    cases = [scores["novel"], is_right(scores)]
+    return np.select(cases, ["novel", "correct known"], "incorrect known")
 
 
 def plot_density(ax: Axes, scores: pd.DataFrame, quantity: str) -> None:
@@ -36,7 +40,7 @@ def plot_density(ax: Axes, scores: pd.DataFrame, quantity: str) -> None:
     ax.set(
         xlabel=quantity.replace("_score", "-score").replace("_", " "), ylabel="density", yticks=[]
     )
-    ax.locator_params(axis="x", nbins=5)
+    ax.locator_params(axis="x", nbins=4)
     ax.spines[["top", "right"]].set_visible(False)
 
 # %% ../nbs/6_results/01_figures.ipynb #c13eccd3
@@ -53,16 +57,16 @@ PANELS = [
 ]
 
 
-def plot_densities(scores: pd.DataFrame, title: str = "") -> Figure:
+def plot_densities(scores: pd.DataFrame, title: str = "", columns: int = 3) -> Figure:
     "Figure 2, from the five setups' rows of one leave-one-class-out run."
-    figure = Figure(figsize=(10, 7.5), layout="constrained")
-    for letter, ax, (setup, quantity) in zip(
-        "abcdefghi", figure.subplots(3, 3).flat, PANELS, strict=True
-    ):
+    rows, width = math.ceil(len(PANELS) / columns), 10 / 3 if columns > 2 else 2.2
+    figure = Figure(figsize=(width * columns, 0.75 * width * rows), layout="constrained")
+    for number, (setup, quantity) in enumerate(PANELS):
+        ax = figure.add_subplot(rows, columns, number + 1)
         plot_density(ax, scores[scores["setup"] == setup], quantity)
-        ax.set_title(f"({letter}) {setup}", loc="left")
+        ax.set_title(f"({'abcdefghi'[number]}) {setup}", loc="left")
     handles = [Patch(fc=(c, 0.2), ec=c, ls=_LINES[name], label=name) for name, c in COLOURS.items()]
-    figure.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(handles=handles, loc="outside lower center", ncols=columns, frameon=False)
     figure.suptitle(title)
     return figure
 
@@ -75,11 +79,12 @@ def _box(ax: Axes, x: float, y: float, text: str, colour: str, below: list[float
         ax.annotate("", (target, y + 1), (x, y), arrowprops=arrow, zorder=1)
 
 
-def plot_architectures() -> Figure:
-    "Figure 1: the softmax network and the heteroscedastic one."
-    figure = Figure(figsize=(10, 6), layout="constrained")
+def plot_architectures(stacked: bool = False) -> Figure:
+    "Figure 1: the softmax network and the heteroscedastic one, side by side or stacked."
+    figure = Figure(figsize=(4.6, 9) if stacked else (10, 6), layout="constrained")
+    axes = figure.subplots(2, 1) if stacked else figure.subplots(1, 2)
     weights, random, fixed = "#cfe3f7", "#fde3b8", "#eeeeee"
-    for ax, two_heads in zip(figure.subplots(1, 2), (False, True), strict=True):
+    for ax, two_heads in zip(axes, (False, True), strict=True):
         _box(ax, 0, 0, "token ids", "white", [0])
         _box(ax, 0, 1, "embedding, 20,000 × 300", weights, [-1, 0, 1])
         for x, width in zip((-1, 0, 1), (3, 4, 5), strict=True):

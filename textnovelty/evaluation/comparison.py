@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .analysis import counted_classes, is_right, ordinary
+from .analysis import counted_classes, ordinary
+from ..runs.scores import is_right
 
 # %% ../../nbs/6_results/05_comparison.ipynb #4ca71990
 def _placements(scores: np.ndarray, among: np.ndarray) -> np.ndarray:
@@ -55,11 +56,11 @@ def _resample(scores: pd.DataFrame, classes: list[object], draws: int, seed: int
     means = pd.DataFrame(np.transpose([(sums @ x) / (counts @ x) for x in weights]), keys)
     shifts = means.sub(means[0], axis=0).groupby(level=[0, 1]).sum()  # both sides of an AUROC
     by_class = shifts.add(means[0].groupby(level=[0, 1]).mean(), axis=0)
-    luck = rng.exponential(size=(len(classes) + 1, draws + 1))
-    luck[:, 0] = 1
-    luck = luck[by_class.index.get_level_values(1)]
-    total = pd.DataFrame(luck, by_class.index).groupby(level=0).sum()
-    return ((by_class * luck).groupby(level=0).sum() / total).T
+    class_weights = rng.exponential(size=(len(classes) + 1, draws + 1))
+    class_weights[:, 0] = 1
+    class_weights = class_weights[by_class.index.get_level_values(1)]
+    total = pd.DataFrame(class_weights, by_class.index).groupby(level=0).sum()
+    return ((by_class * class_weights).groupby(level=0).sum() / total).T
 
 
 def compare(scores: pd.DataFrame, draws: int = 1000, seed: int = 0) -> pd.DataFrame:

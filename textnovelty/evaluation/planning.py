@@ -38,7 +38,7 @@ class Plan:
     method: list[str]
 
 
-def _firsts(examples: Examples) -> np.ndarray:
+def _tested_rows(examples: Examples) -> np.ndarray:
     "The rows that count, and one for each further label that a family of near duplicates has."
     counted = examples.related.counted
     pairs = pd.DataFrame({"family": examples.related.families, "label": examples.labels})
@@ -47,16 +47,16 @@ def _firsts(examples: Examples) -> np.ndarray:
 
 
 def _plan(examples: Examples, trials: list[Trial], method: list[str]) -> Plan:
-    firsts = _firsts(examples)
+    tested = _tested_rows(examples)
     once = [
         replace(trial, test=trial.test[keep], novel=trial.novel[keep])
         for trial in trials
-        if (keep := firsts[trial.test]).any()
+        if (keep := tested[trial.test]).any()
     ]
-    if copies := int((~firsts).sum()):
+    if duplicates := int((~tested).sum()):
         method = [
             *method,
-            f"{copies:,} of the rows repeat another text, exactly or nearly, which is tested once.",
+            f"{duplicates:,} of the rows repeat another text, exactly or nearly, which is tested once.",
         ]
     if examples.ids is not None:
         method = [*method, "Rows of one group were never both trained on and tested."]
@@ -72,7 +72,7 @@ def _folds(examples: Examples, seed: int) -> tuple[list[np.ndarray], int, str]:
 
 # %% ../../nbs/6_results/03_planning.ipynb #fcf0b66a
 def _describe(groups: list[list[Any]], examples: Examples) -> str:
-    sizes = Counter(examples.labels[_firsts(examples)].tolist())
+    sizes = Counter(examples.labels[_tested_rows(examples)].tolist())
     large = [group for group in groups if max(sizes[x] for x in group) >= splits.SMALL_CLASS]
     most = max(map(len, large or groups), default=0)
     if most == 0:
@@ -109,7 +109,7 @@ def plan_hidden_classes(
         how = _describe(groups, examples).replace("Each class", "Each class that you named")
     else:
         most = max_trials or budget(len(labels))[1]
-        groups, hiding = splits.class_groups(labels[_firsts(examples)], most, seed), []
+        groups, hiding = splits.class_groups(labels[_tested_rows(examples)], most, seed), []
         for turn, group in enumerate(groups):
             with suppress(InputError):  # this fold would be left with a single class
                 hiding += splits.leave_classes_out(labels, [parts[turn % len(parts)]], [group])
@@ -166,9 +166,9 @@ def plan_other_domain(
     if trial.novel.all():
         return _with_novel_rows(examples, ~source, seed)
     method = ["A model was trained and calibrated on the training rows, and shown the test rows."]
-    if copies := int((~source).sum()) - len(trial.test):
+    if duplicates := int((~source).sum()) - len(trial.test):
         method.append(
-            f"{copies:,} of those repeat a training text, exactly or nearly, and were not tested."
+            f"{duplicates:,} of those repeat a training text, exactly or nearly, and were not tested."
         )
     if trial.novel.any():
         return _plan(examples, [trial], [*method, "Classes with no training rows count as new."])

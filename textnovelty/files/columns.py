@@ -96,7 +96,7 @@ def _candidates(cells: dict[str, pd.Series], role: str, fitting: list[str]) -> l
     return usual or (list(cells) if len(cells) == 1 else fitting)
 
 # %% ../../nbs/1_data/05_columns.ipynb #ffe99250
-def _guess(table: pd.DataFrame, role: str, source: str) -> str:
+def _guess(table: pd.DataFrame, role: str, source: str, missing: str | None) -> str:
     cells = _filled_cells(table)
     fitting = [name for name in cells if _fits(cells[name], role)]
     found = _candidates(cells, role, fitting)
@@ -116,11 +116,11 @@ def _guess(table: pd.DataFrame, role: str, source: str) -> str:
         )
     rivals = called(table, *_USUAL[role], *(_SUBJECTS if role == "text" else []))
     rivals += fitting if role == "text" or not usual else []
-    if others := [column for column in table if column in rivals and column != name]:
-        rest = f"and not from {listed(others, 4)} (--{role})"
-        note(f"Took the {role}s from the column {name!r}, {rest}.")
-    elif not exact:
-        note(f"Took the {role}s from the column {name!r}.")
+    others = [column for column in table if column in rivals and column != name]
+    if others or missing or not exact:
+        why = f"{source} lacks the column {missing!r} that was used in training. " * bool(missing)
+        rest = f", and not from {listed(others, 4)} (--{role})" * bool(others)
+        note(f"{why}Took the {role}s from the column {name!r}{rest}.")
     return name
 
 # %% ../../nbs/1_data/05_columns.ipynb #78873d5f
@@ -151,4 +151,4 @@ def find_column(
         return name
     if not table.shape[1]:
         raise InputError(f"{source} has no {role}s. Training needs a text and a label column.")
-    return _guess(table, role, source)
+    return _guess(table, role, source, remembered)

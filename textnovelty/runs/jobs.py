@@ -32,7 +32,9 @@ _LIMITS += ["VECLIB_MAXIMUM_THREADS"]
 
 
 def _prepare_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C, the parent speaks and stops us
+    signal.signal(
+        signal.SIGINT, signal.SIG_IGN
+    )  # on Ctrl-C, the parent reports it and stops the workers
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed process would leak
 
 # %% ../../nbs/5_novelty/10_jobs.ipynb #73547330
@@ -49,7 +51,9 @@ def _processes(count: int) -> Iterator[Runner]:
                 raise CancelledError
             if (thread := threading.get_ident()) not in pools:
                 pools[thread] = start()
-                if sys.platform != "win32":  # a worker inherits this, and so is deaf from birth
+                if (
+                    sys.platform != "win32"
+                ):  # a worker inherits this, and so ignores it from the start
                     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
             return pools[thread].submit(task)
 
@@ -125,13 +129,13 @@ def _keyed(key: Any, run: Runner, task: Task) -> tuple[Any, Any]:
 # %% ../../nbs/5_novelty/10_jobs.ipynb #a80e9b93
 def run_jobs(
     tasks: Mapping[Any, Callable[[], Any]],
-    jobs: int = 1,  # processes on this machine; -1 for one a core
+    jobs: int = 1,  # processes on this machine; -1 for one per core
     cluster: str | None = None,  # the address of a Dask scheduler, to run there instead
     threads: bool = False,  # make the jobs threads of one process, to share a GPU
 ) -> Iterator[tuple[Any, Any]]:
     "Call every task, and yield its key and result as soon as it finishes."
     if jobs < 1 and jobs != -1:
-        raise InputError(f"`jobs` is {jobs}; give a number of processes, or -1 for one a core.")
+        raise InputError(f"`jobs` is {jobs}; give a number of processes, or -1 for one per core.")
     if not tasks:
         return
 

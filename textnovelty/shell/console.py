@@ -102,7 +102,7 @@ EncoderName = Annotated[
 ]
 NewRate = Annotated[float | None, Option(metavar="R", help="In place of the model's own rate.")]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The random seed.")]
-Jobs = Annotated[int, Option(metavar="N", help="Trainings at once; -1 for one a core.")]
+Jobs = Annotated[int, Option(metavar="N", help="Trainings at once; -1 for one per core.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to train on.")]
 RATE_HELP = "The share of known texts that may be flagged."
 STRICT_HELP = "Hold that rate with 95% confidence."
