@@ -53,10 +53,10 @@ def _plan(examples: Examples, trials: list[Trial], method: list[str]) -> Plan:
         for trial in trials
         if (keep := tested[trial.test]).any()
     ]
-    if duplicates := int((~tested).sum()):
+    if repeats := int((~tested).sum()):
         method = [
             *method,
-            f"{duplicates:,} of the rows repeat another text, exactly or nearly, which is tested once.",
+            f"{repeats:,} of the rows repeat another text, exactly or nearly, which is tested once.",
         ]
     if examples.ids is not None:
         method = [*method, "Rows of one group were never both trained on and tested."]
@@ -166,9 +166,9 @@ def plan_other_domain(
     if trial.novel.all():
         return _with_novel_rows(examples, ~source, seed)
     method = ["A model was trained and calibrated on the training rows, and shown the test rows."]
-    if duplicates := int((~source).sum()) - len(trial.test):
+    if repeats := int((~source).sum()) - len(trial.test):
         method.append(
-            f"{duplicates:,} of those repeat a training text, exactly or nearly, and were not tested."
+            f"{repeats:,} of those repeat a training text, exactly or nearly, and were not tested."
         )
     if trial.novel.any():
         return _plan(examples, [trial], [*method, "Classes with no training rows count as new."])
