@@ -25,7 +25,7 @@ from textnovelty.files.formats import read_chunks
 RESULTS = ["predicted_label", "confidence", "novelty_score", "p_value", "is_novel", "reason"]
 COMMAND = [sys.executable, "-c", "import sys, textnovelty.cli as c; sys.exit(c.main())"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
-pytestmark = pytest.mark.filterwarnings("default::textnovelty.inputs.DataWarning")
+pytestmark = pytest.mark.filterwarnings("default::textnovelty.core.errors.DataWarning")
 
 
 @pytest.fixture(scope="module")

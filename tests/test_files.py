@@ -26,7 +26,7 @@ from textnovelty.files.reading import read_texts, stream_texts
 from textnovelty.files.writing import write_table
 from textnovelty.text.examples import clean_examples
 
-pytestmark = pytest.mark.filterwarnings("ignore::textnovelty.inputs.DataWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::textnovelty.core.errors.DataWarning")
 
 TEXTS = ['My café, "Zoë’s", flooded', "Charged twice; 20 € back", "Hail,\nthen rain", "NA", "007"]
 LABELS = ["home", "billing", "home", "None", "null"]

@@ -56,7 +56,7 @@ def _plan(examples: Examples, trials: list[Trial], method: list[str]) -> Plan:
     if repeats := int((~tested).sum()):
         method = [
             *method,
-            f"{repeats:,} of the rows repeat another text, exactly or nearly, which is tested once.",
+            f"{repeats:,} of the rows repeat another text, exactly or nearly; it is tested once.",
         ]
     if examples.ids is not None:
         method = [*method, "Rows of one group were never both trained on and tested."]
