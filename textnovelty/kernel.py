@@ -71,8 +71,8 @@ def _take(verdict: Verdict, rows: Any) -> Verdict:
 
 def _train(
     examples: Examples, read: _Read, device: str, seed: int | None
-) -> tuple[Lexicon, Detector, np.ndarray, Verdict]:
-    "A lexicon, a detector, rows of `examples`, and the verdict on each without its group."
+) -> tuple[Lexicon, Detector, np.ndarray, Verdict, np.ndarray]:
+    "A lexicon, a detector, rows of `examples`, and each row's held-out verdict and point."
     texts, codes = examples.texts, np.unique(examples.labels, return_inverse=True)[1]
     first, targets = _merge_duplicates(duplicates(texts), codes)
     related = examples.related[first]
@@ -86,7 +86,7 @@ def _train(
     stream = _stream(rest, targets[surplus], read, lexicon) if rest else None
     detector, fair, verdict = fit_detector(points, wanted, related[kept], stream, device)
     order = np.argsort(rows := first[kept[fair]])
-    return lexicon, detector, rows[order], _take(verdict, order)
+    return lexicon, detector, rows[order], _take(verdict, order), fair[order]
 
 # %% ../nbs/4_quantification/08_kernel.ipynb #9185d0bf
 def _joined(verdicts: list[Verdict]) -> Verdict:
@@ -163,7 +163,8 @@ class KernelClassifier(TextClassifier):
     def _fit(self, examples: Examples) -> tuple[np.ndarray, Verdict]:
         encoders = choose_encoders(self.encoder, examples.texts, self.prompt)
         read, seed = partial(self._read, encoders=encoders), self.random_state
-        self.lexicon_, self.detector_, rows, verdict = _train(examples, read, self.device, seed)
+        trained = _train(examples, read, self.device, seed)
+        self.lexicon_, self.detector_, rows, verdict, self._held_out_points = trained
         self.classes_, self.encoders_ = np.unique(examples.labels), encoders
         return rows, verdict
 

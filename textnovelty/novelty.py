@@ -15,6 +15,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
+from textnovelty.decisions.baseline import (
+    Baseline,
+    lexical_points,
+    rounded,
+    sample_rows,
+    stacked,
+    with_points,
+)
 
 from .core.errors import InputError
 from .core.texts import as_texts, index_of
@@ -24,6 +32,7 @@ from textnovelty.decisions.calibration import (
     check_groups,
     check_traffic,
     fit_held_out,
+    has_closed_form,
     reference_texts,
     strict_share,
 )
@@ -95,6 +104,30 @@ def _train(router: Any, examples: Examples) -> None:
     )
     router.reference_ = router.training_reference_ = np.sort(scores)
     router.untouched_, router.archive_ = False, Archive.of(examples.texts, examples.labels)
+    rows = held.rows[some := sample_rows(examples.groups[held.rows], router.random_state)]
+    if has_closed_form(model):
+        points, lexicon = model.detector_.points[model._held_out_points[some]], None
+    else:
+        points, lexicon = lexical_points([masked.texts[row] for row in rows])
+    truth = pd.Index(router.classes_).get_indexer(examples.labels[rows]).clip(min=0)
+    router.baseline_ = Baseline(points, scores[some], truth, examples.groups[rows], lexicon)
+
+# %% ../nbs/5_novelty/07_novelty.ipynb #dc4bdb99
+def _reference_from(
+    router: Any, texts: list[str], groups: np.ndarray
+) -> tuple[np.ndarray, Baseline]:
+    lexicon = router.baseline_ and router.baseline_.lexicon
+    if not lexicon and not has_closed_form(router.model_):  # saved in format 1
+        lexicon = lexical_points(router.mask_(texts))[1]
+    parts = [
+        (scores_of(x, part), points) for x, part, points in with_points(router, texts, lexicon)
+    ]
+    scores = np.concatenate([said.novelty for said, _ in parts])
+    classes = np.concatenate([said.probabilities.argmax(axis=1) for said, _ in parts])
+    baseline = Baseline(
+        rounded(stacked([points for _, points in parts])), scores, classes, groups, lexicon
+    )
+    return np.sort(scores), baseline[sample_rows(groups, router.random_state)]
 
 # %% ../nbs/5_novelty/07_novelty.ipynb #cf14a4a8
 def _has_own_score(router: Any) -> bool:
@@ -109,8 +142,8 @@ def _train_with_split(router: Any, examples: Examples) -> None:
     texts = [aside.texts[row] for row in aside.related.independent()]
     conformal.check_enough(len(texts), router.false_alarm_rate, router.strict)
     _train(router, examples.take(~out))
-    router.reference_ = router.training_reference_ = np.sort(scores_of(router, texts).novelty)
-    router.untouched_ = True
+    router.reference_, router.baseline_ = _reference_from(router, texts, np.arange(len(texts)))
+    router.training_reference_, router.untouched_ = router.reference_, True
 
 # %% ../nbs/5_novelty/07_novelty.ipynb #1e5f44f1
 class NoveltyClassifier(TextClassifier):
@@ -123,6 +156,7 @@ class NoveltyClassifier(TextClassifier):
     training_reference_: np.ndarray
     untouched_: bool  # whether the reference is a sample that nothing was learned from
     archive_: Archive | None
+    baseline_: Baseline | None
     columns_: dict[str, str]  # of the file that the command line trained it on
     _mask: Mask | None = None  # set by `prepared`
 
@@ -154,12 +188,12 @@ class NoveltyClassifier(TextClassifier):
     ) -> Self:
         "Reset the p-values from reviewed texts of known classes, without training."
         check_is_fitted(self)
-        texts = reference_texts(known_texts, labels, groups, self.classes_, self.strict)
+        texts, groups = reference_texts(known_texts, labels, groups, self.classes_, self.strict)
         conformal.check_enough(len(texts), self.false_alarm_rate, self.strict)
-        scores = scores_of(self, texts).novelty
+        scores, baseline = _reference_from(self, texts, groups)
         if not force:
             check_traffic(scores, self.training_reference_)
-        self.reference_, self.untouched_ = np.sort(scores), True
+        self.reference_, self.baseline_, self.untouched_ = scores, baseline, True
         return self
 
     def judge(self, texts: Any) -> Scores:
@@ -296,6 +330,7 @@ def _contents(clf: NoveltyClassifier, keep_texts: bool) -> storage.Contents:
     }
     arrays |= as_section(vars(clf.offsets_), "offsets") | as_section(clf.mask_.arrays(), "mask")
     arrays |= {"reference": clf.reference_, "training_reference": clf.training_reference_}
+    arrays |= as_section(clf.baseline_.arrays(), "baseline") if clf.baseline_ else {}
     if not keep_texts:
         return storage.Contents(settings, arrays)
     if clf.archive_ is None:
@@ -326,6 +361,8 @@ def _restored(
     clf.reference_, clf.training_reference_ = arrays["reference"], arrays["training_reference"]
     clf.untouched_, clf.archive_ = settings["untouched"], None
     clf.mask_, clf.columns_ = Mask(**section(arrays, "mask")), settings.get("columns", {})
+    baseline = section(arrays, "baseline")
+    clf.baseline_ = Baseline.from_arrays(baseline) if baseline else None
     if texts is not None:
         labels = clf.classes_[arrays["archive/classes"]]
         clf.archive_ = Archive(texts, labels, arrays.get("archive/vectors"), kept=True)
