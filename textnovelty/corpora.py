@@ -81,9 +81,8 @@ def _reuters(split: str = "aptemod") -> pd.DataFrame:
     if split not in ("aptemod", "paper"):
         raise InputError(f"Reuters has the splits 'aptemod' and 'paper', not {split!r}.")
     corpus = _reuters_stories().query("topics.str.len() == 1", engine="python")
-    corpus = (
-        corpus.assign(label=corpus.topics.str[0]).groupby("label").filter(lambda c: len(c) >= 6)
-    )
+    corpus = corpus.assign(label=corpus.topics.str[0])
+    corpus = corpus.groupby("label").filter(lambda stories: len(stories) >= 6)
     if split == "aptemod":
         part = np.where(corpus.id.str.startswith("test/"), "test", "train")
         return _set_aside(corpus.assign(split=part), "validation", 0.1)
@@ -135,9 +134,8 @@ def _imdb() -> pd.DataFrame:
         with paths[0].open(encoding="utf-8", newline="\n") as lines:
             for row, line in enumerate(lines):
                 _, _, rating, text = line.split("\t\t", 3)
-                rows.append(
-                    (f"{part}/{row}", text.replace(" <sssss>", "").strip(), int(rating), split)
-                )
+                text = text.replace(" <sssss>", "").strip()
+                rows.append((f"{part}/{row}", text, int(rating), split))
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 

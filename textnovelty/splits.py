@@ -31,10 +31,9 @@ def _shuffled_groups(groups: np.ndarray, labels: Any, seed: int | None) -> pd.Da
 def fold_numbers(
     groups: np.ndarray, labels: Any, folds: int = 5, seed: int | None = 0
 ) -> np.ndarray:
-    "The fold of each row: classes are spread evenly, and a group is never parted."
-    table = _shuffled_groups(groups, labels, seed).sort_values(
-        "rows", ascending=False, kind="stable"
-    )
+    "The fold of each row: classes are spread evenly, and a group is never split."
+    table = _shuffled_groups(groups, labels, seed)
+    table = table.sort_values("rows", ascending=False, kind="stable")
     folds = min(folds, table.label.value_counts().max())
     if folds < 2:
         raise InputError(
@@ -52,9 +51,8 @@ def random_splits(
     texts: Any, labels: Any, folds: int = 5, seed: int = 0, groups: Any = None
 ) -> list[np.ndarray]:
     "Cross-validation: a split for each fold. `groups` holds thread or customer ids."
-    return fold_splits(
-        fold_numbers(Related.of(as_texts(texts), groups).groups, labels, folds, seed)
-    )
+    related = Related.of(as_texts(texts), groups)
+    return fold_splits(fold_numbers(related.groups, labels, folds, seed))
 
 
 def fold_splits(numbers: np.ndarray) -> list[np.ndarray]:

@@ -61,7 +61,7 @@ def index_of(texts: Any) -> pd.Index | None:
 
 # %% ../../nbs/0_core/02_texts.ipynb #70adc024
 def slices(texts: Sequence[str], rows: int = 4096, characters: int = 2_000_000) -> Iterator[slice]:
-    "Consecutive runs of texts, at least one, each small enough to work on in little memory."
+    "Consecutive slices of the texts, at least one, each small enough to work on in little memory."
     before, start = np.cumsum(np.fromiter(chain([0], map(len, texts)), np.int64)), 0
     while True:
         full = int(np.searchsorted(before, before[start] + characters))

@@ -65,9 +65,8 @@ def _fold(rows: Rows, signs: np.ndarray, size: int, frequency: np.ndarray, least
             if frequency[buckets[i]] < least:
                 square += weights[i] ** 2
                 continue
-            column = (
-                buckets[i] + buckets[i] // BUCKETS
-            ) % size  # a word can also be a character n-gram
+            # shifted by family, since a word can also be a character n-gram
+            column = (buckets[i] + buckets[i] // BUCKETS) % size
             if place[column] < ends[row]:
                 place[column], values[count], columns[count] = count, 0, column
                 count += 1
@@ -118,9 +117,8 @@ class Lexicon:
         chance = max(_by_chance(frequency), int(private))
         shared = _familiar_share(as_rows(counts), frequency, chance + 1)  # not counting itself
         frequency[frequency <= private] = 0
-        return cls(
-            frequency, counts.shape[0], float(np.quantile(shared, 0.01)) / 2, chance, private
-        )
+        least_share = float(np.quantile(shared, 0.01)) / 2
+        return cls(frequency, counts.shape[0], least_share, chance, private)
 
     @cached_property
     def _rarity(self) -> np.ndarray:
@@ -151,17 +149,12 @@ class Lexicon:
     @classmethod
     def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Lexicon":
         "The lexicon that `arrays` described."
-        frequency, (size, least_share, *rest) = (
-            np.zeros(2 * BUCKETS, np.int32),
-            arrays["lexicon"],
-        )
+        size, least_share, *rest = arrays["lexicon"]
+        frequency = np.zeros(2 * BUCKETS, np.int32)
         frequency[arrays["buckets"]] = arrays["frequency"]
         if not 0 <= frequency.min() <= frequency.max() <= size:  # it must not reach compiled code
-            raise InputError(
-                "The model's lexicon is damaged. Copy the model again, or train it anew."
-            )
+            raise InputError("The model's lexicon is damaged. Copy the model again, or retrain it.")
         if not rest:
-            return cls(
-                frequency, int(size), float(least_share), _by_chance(frequency), table="format 1"
-            )
+            chance = _by_chance(frequency)
+            return cls(frequency, int(size), float(least_share), chance, table="format 1")
         return cls(frequency, int(size), float(least_share), int(rest[0]), bool(rest[1]))

@@ -42,9 +42,8 @@ def choose_kernel(points: Points, targets: np.ndarray, groups: np.ndarray) -> tu
     @cache
     def error(mix: Mix, noise: float) -> float:
         gram = np.exp(mix[0] * meaning + mix[1] * wording)
-        return np.square(
-            regression.solve(gram, wanted, noise * relative, groups[rows])[1] - wanted
-        ).sum()
+        held_out = regression.solve(gram, wanted, noise * relative, groups[rows])[1]
+        return np.square(held_out - wanted).sum()
 
     mixes = MIXES if points.vectors.shape[1] else MIXES[-1:]
     mix = min(mixes, key=lambda mix: error(mix, NOISES[0]))
@@ -136,7 +135,7 @@ class Detector:
         return [(rows, x.reshape(n, n)) for rows, x, n in zip(members, flat, sizes, strict=True)]
 
     def judge(self, points: Points, recognised: np.ndarray) -> Verdict:
-        "Score a block of points. Those not `recognised` get even odds and the highest novelty."
+        "Score a block of points. Those not `recognised` get equal probabilities and the highest novelty."
         near = kernel(points, self.points, tuple(self.mix))
         variances = [regression.variance(root, near[:, rows]) for rows, root in self._class_roots]
         means, least = near @ self.weights, np.min(variances, axis=0)
@@ -145,7 +144,7 @@ class Detector:
         return _verdict(means * self.sharpness, support, np.sqrt(least), self.scales)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        "Everything it has learnt."
+        "Everything it has learned."
         return self.points.arrays() | {f.name: getattr(self, f.name) for f in fields(self)[1:]}
 
     @classmethod
@@ -184,6 +183,6 @@ def fit_detector(
     support = (means / without).max(axis=1).clip(min=0)
     signs = np.c_[support, distance]
     scales = np.array([signs.mean(axis=0), signs.std(axis=0).clip(min=[0.1, 0.03])])
-    learnt = (weights.astype(np.float32), roots, typical, sharpness / typical**power, scales)
-    detector = Detector(points, codes, np.array(mix), *learnt)
+    learned = (weights.astype(np.float32), roots, typical, sharpness / typical**power, scales)
+    detector = Detector(points, codes, np.array(mix), *learned)
     return detector, fair, _verdict(sharpness * means / without**power, support, distance, scales)

@@ -114,19 +114,15 @@ def _ranked(
     for i in range(len(cells) - len(taps) + 1):
         value = view(_response(table, cells, i, taps) + shift, zero)
         for k in range(len(_KEPT)):
-            top[k], value = (
-                choose(value, top[k], value, top[k]),
-                choose(value, top[k], top[k], value),
-            )
+            held = top[k]
+            top[k], value = choose(value, held, value, held), choose(value, held, held, value)
     for t in range(len(out)):
         drawn, value = _draws(seeds[t], salt), zero
         for k in range(len(_KEPT)):
             value = choose(splat(limits[k]), drawn, top[k], value)
-        feature_value = view(value, shift) * splat(scale)
-        feature_value = choose(
-            splat(limits[len(_KEPT)]), drawn, splat(np.float32(-1)), feature_value
-        )
-        store(out, t * len(bias) + feature, feature_value)
+        kept = view(value, shift) * splat(scale)
+        marked = choose(splat(limits[len(_KEPT)]), drawn, splat(np.float32(-1)), kept)
+        store(out, t * len(bias) + feature, marked)
 
 # %% ../../nbs/2_model/04_conv_pool_numba.ipynb #ddbe17f5
 @compiled
@@ -166,9 +162,8 @@ def _all_features(
         c = m + 3 * n
         sweep(table, cells, (c, c + n, c + 2 * n, c + 3 * n), m + n, bias, out, dropout)
         c = m + 7 * n
-        sweep(
-            table, cells, (c, c + n, c + 2 * n, c + 3 * n, c + 4 * n), m + 2 * n, bias, out, dropout
-        )
+        taps = c, c + n, c + 2 * n, c + 3 * n, c + 4 * n
+        sweep(table, cells, taps, m + 2 * n, bias, out, dropout)
 
 
 @compiled

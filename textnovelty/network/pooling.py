@@ -30,9 +30,8 @@ def choose_kernels(name: str, device: torch.device, size: int) -> ModuleType:
         if device.type != "cuda" and not os.environ.get("TRITON_INTERPRET"):
             raise InputError("kernels='triton' needs a CUDA device. Use kernels='auto'.")
         return import_module("textnovelty.network.conv_pool_triton")
-    return (
-        conv_pool_numba if name == "auto" and device.type == "cpu" and size >= LANES else conv_pool
-    )
+    use_numba = name == "auto" and device.type == "cpu" and size >= LANES
+    return conv_pool_numba if use_numba else conv_pool
 
 # %% ../../nbs/2_model/06_pooling.ipynb #ebdc2fc6
 BLOCK = 64

@@ -93,18 +93,18 @@ class Documents:
 
     @classmethod
     def pack(cls, ids: np.ndarray, lengths: np.ndarray) -> Self:
-        "Documents from their ids end to end, with the short ones filled up."
-        filler = np.maximum(MIN_LENGTH - lengths, 0)
-        if filler.any():
-            ids = np.insert(ids, np.repeat(np.cumsum(lengths), filler), 0)
-        return cls(ids.astype(np.int32, copy=False), _offsets(lengths + filler))
+        "Documents from their ids end to end, with the short ones padded."
+        padding = np.maximum(MIN_LENGTH - lengths, 0)
+        if padding.any():
+            ids = np.insert(ids, np.repeat(np.cumsum(lengths), padding), 0)
+        return cls(ids.astype(np.int32, copy=False), _offsets(lengths + padding))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
     @property
     def lengths(self) -> np.ndarray:
-        "The number of tokens in each document, filler included."
+        "The number of tokens in each document, padding included."
         return np.diff(self.offsets)
 
     def take(self, rows: np.ndarray) -> "Documents":
@@ -115,8 +115,8 @@ class Documents:
         places = np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
         return Documents(self.ids[places], offsets)
 
-    def pieces(self, tokens: int, documents: int) -> Iterator["Documents"]:
-        "Consecutive runs of at most `documents`, and of about `tokens` at most. No id is copied."
+    def batches(self, tokens: int, documents: int) -> Iterator["Documents"]:
+        "Consecutive parts of at most `documents`, and of about `tokens` at most. No id is copied."
         charged = _offsets(np.maximum(self.lengths, -(-tokens // documents)))
         cuts = np.flatnonzero(np.diff(charged[:-1] // tokens)) + 1
         for start, stop in itertools.pairwise([0, *cuts.tolist(), len(self)]):

@@ -39,9 +39,7 @@ def within(ranges: Iterable[tuple[int, int]]) -> np.ndarray:
 # %% ../../nbs/1_data/10_characters.ipynb #979cff96
 @cache
 def _major_categories() -> np.ndarray:
-    initials = np.zeros(
-        sys.maxunicode + 1, "S1"
-    )  # past the first two planes there are only letters
+    initials = np.zeros(sys.maxunicode + 1, "S1")  # past the first two planes are only letters
     initials[:0x20000] = [unicodedata.category(chr(code))[0] for code in range(0x20000)]
     return initials
 

@@ -115,9 +115,8 @@ class StaticStep(Step):
         real = position < ends.diff()[document]
         tokens = self.ids[(starts[document] + position) * real] * real
         embedding = self.parameters[0]
-        touched = embedding.new_zeros(len(embedding), dtype=torch.bool).index_fill_(
-            0, tokens.long(), 1
-        )
+        touched = embedding.new_zeros(len(embedding), dtype=torch.bool)
+        touched.index_fill_(0, tokens.long(), 1)
         return self._learn(embedding, touched, Batch(tokens, ends, keys), self.targets[chosen])
 
     def __call__(self, chosen: Tensor, keys: Tensor) -> Tensor:
