@@ -135,7 +135,7 @@ class Detector:
         return [(rows, x.reshape(n, n)) for rows, x, n in zip(members, flat, sizes, strict=True)]
 
     def judge(self, points: Points, recognised: np.ndarray) -> Verdict:
-        "Score a block of points. Those not `recognised` get equal probabilities and the highest novelty."
+        "Score a block of points. Unrecognised ones get equal probabilities and top novelty."
         near = kernel(points, self.points, tuple(self.mix))
         variances = [regression.variance(root, near[:, rows]) for rows, root in self._class_roots]
         means, least = near @ self.weights, np.min(variances, axis=0)
