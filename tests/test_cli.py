@@ -164,6 +164,9 @@ def test_a_missing_remembered_column_is_named(run, command):
     assert "x.csv lacks the column 'Anfrage' that was used in training" in said
     assert said.count("Took the texts from the column 'text'") == 1
     assert "lacks" not in run(f"{command} model x.csv --text text").err
+    pd.read_csv("x.csv").text.to_csv("alone.csv", index=False)
+    assert "lacks the column 'Anfrage'" in run("predict model alone.csv").err
+    assert "lacks" not in run("predict model alien.txt").err
 
 
 def test_a_report_guards_formulas_in_its_tables_without_a_note(run):

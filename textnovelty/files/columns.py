@@ -151,4 +151,5 @@ def find_column(
         return name
     if not table.shape[1]:
         raise InputError(f"{source} has no {role}s. Training needs a text and a label column.")
-    return _guess(table, role, source, remembered)
+    lines = list(table) == ["text"] and source.lower().endswith((".txt", "-"))  # has no columns
+    return _guess(table, role, source, None if lines else remembered)
