@@ -66,7 +66,7 @@ def omissions(name, function, sections=SECTIONS):
 
 
 def section_called(heading):
-    [section] = [x for x in SECTIONS if x.splitlines()[0].lstrip("# ") == heading]
+    [section] = [x for x in SECTIONS if x.partition("\n")[0].lstrip("# ") == heading]
     return section
 
 

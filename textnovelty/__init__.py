@@ -1,6 +1,6 @@
 """Route texts to the classes you know, and flag those that belong to none."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
