@@ -81,7 +81,9 @@ def test_an_omission_is_noticed():
     assert omissions("f", lambda a, b=2: 0, entry) == ["f(a, b=2)"]
     assert omissions("f", lambda a, b=1, c=0: 0, entry) == ["f(a, b=1, c=0)"]
     assert omissions("f", lambda a, b=1: 0, [entry[0].replace("`b`", "")]) == ["b"]
-    assert {"NoveltyClassifier.assess", "Ensemble.predict_proba", "run_trials"} <= {*dict(CALLABLES)}
+    assert {"NoveltyClassifier.assess", "Ensemble.predict_proba", "run_trials"} <= {
+        *dict(CALLABLES)
+    }
 
 
 def test_no_entry_describes_what_does_not_exist():
