@@ -2,12 +2,11 @@
 project:
   type: website
 
-filters: [links.lua, tables.lua]
+filters: [links.lua, { at: pre-ast, path: layout.lua }]
 
 format:
   html:
     theme: [cosmo, theme.scss]
-    from: markdown-implicit_figures # an image's brackets hold alt text, not a caption
     toc: true
     lightbox: true
     include-after-body: # a finger pans an enlarged figure, rather than swiping it away
