@@ -92,12 +92,12 @@ def test_a_stale_run_is_never_reused(change, fits, tmp_path):
 
 def test_the_key_follows_the_code_of_a_users_module(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    keys = []
+    found = []
     for body in ["return text", "return text", "return text.lower()"]:
         (tmp_path / "users_own.py").write_text(f"def tidy(text):\n    {body}\n")
         module = importlib.reload(importlib.import_module("users_own"))
-        keys.append(keys.fingerprint(Spy(setup=module.tidy)))
-    assert keys[0] == keys[1] != keys[2]
+        found.append(keys.fingerprint(Spy(setup=module.tidy)))
+    assert found[0] == found[1] != found[2]
 
 
 def test_an_edit_in_a_subpackage_makes_stored_runs_stale(fits, tmp_path, monkeypatch):

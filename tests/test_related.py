@@ -167,3 +167,11 @@ def test_a_placeholder_id_is_questioned():
 def test_calibrate_leaves_out_unreviewed_rows(router):
     with pytest.warns(DataWarning, match="Left out 20 "):
         router.calibrate(FRESH.text, labels=[""] * 20 + FRESH.label[20:].tolist())
+
+
+def test_a_corpus_of_a_few_templates_trains_and_says_so():
+    forms = {"parcel": "your parcel for {} has left our depot", "bill": "the bill of {} is now due"}
+    rows = [(form.format(made_up_text(n, 1)), x) for x, form in forms.items() for n in range(60)]
+    with pytest.warns(DataWarning, match="few templates"):
+        router = NoveltyClassifier("lexical").fit(*zip(*rows, strict=True))
+    assert router.predict(["the bill of smith is now due", FRESH.text.iloc[0]])[1] == "<novel>"

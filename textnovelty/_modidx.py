@@ -1167,6 +1167,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '.', 'git_u
                                                                                          'textnovelty/text/examples.py'),
                                            'textnovelty.text.examples._check_ids': ( '1_data/examples.html#_check_ids',
                                                                                      'textnovelty/text/examples.py'),
+                                           'textnovelty.text.examples._is_templated': ( '1_data/examples.html#_is_templated',
+                                                                                        'textnovelty/text/examples.py'),
                                            'textnovelty.text.examples._merge_spellings': ( '1_data/examples.html#_merge_spellings',
                                                                                            'textnovelty/text/examples.py'),
                                            'textnovelty.text.examples.clean_examples': ( '1_data/examples.html#clean_examples',

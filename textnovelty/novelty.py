@@ -15,6 +15,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
+
+from .core.errors import InputError
+from .core.texts import as_texts, index_of
+from .decisions import conformal
 from textnovelty.decisions.baseline import (
     Baseline,
     lexical_points,
@@ -23,10 +27,6 @@ from textnovelty.decisions.baseline import (
     stacked,
     with_points,
 )
-
-from .core.errors import InputError
-from .core.texts import as_texts, index_of
-from .decisions import conformal
 from textnovelty.decisions.calibration import (
     Offsets,
     check_groups,
@@ -109,8 +109,7 @@ def _train(router: Any, examples: Examples) -> None:
         points, lexicon = model.detector_.points[model._held_out_points[some]], None
     else:
         points, lexicon = lexical_points([masked.texts[row] for row in rows])
-    truth = pd.Index(router.classes_).get_indexer(examples.labels[rows]).clip(min=0)
-    router.baseline_ = Baseline(points, scores[some], truth, examples.groups[rows], lexicon)
+    router.baseline_ = Baseline(points, scores[some], classes[some], examples.groups[rows], lexicon)
 
 # %% ../nbs/5_novelty/07_novelty.ipynb #dc4bdb99
 def _reference_from(

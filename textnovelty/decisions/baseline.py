@@ -31,7 +31,7 @@ class Baseline:
 
     points: Points
     scores: np.ndarray  # on the scale of the reference
-    classes: np.ndarray  # positions in `classes_`
+    classes: np.ndarray  # as predicted, by position in `classes_`
     groups: np.ndarray
     lexicon: Lexicon | None = None  # its own, if the model has none
 
@@ -83,7 +83,7 @@ def recovered(router: Any) -> Baseline | None:
     best = np.flatnonzero(present)[verdict.probabilities.argmax(axis=1)]
     ranks = router.offsets_.adjust(verdict.novelty, best, np.ones(len(best))).argsort().argsort()
     scores = np.quantile(router.training_reference_, (ranks + 0.5) / len(ranks))
-    return Baseline(detector.points, scores, codes, alone)[sample_rows(alone, 0)]
+    return Baseline(detector.points, scores, best, alone)[sample_rows(alone, 0)]
 
 # %% ../../nbs/5_novelty/05a_baseline.ipynb #d97d5afe
 def with_points(

@@ -92,6 +92,9 @@ def check_groups(examples: Examples) -> None:
             f"The texts form only {count} group{'s' * (count != 1)} of near duplicates or shared "
             "ids, and at least 5 are needed to hold some out. Add texts, or give finer groups."
         )
+    if examples.templated:
+        said = "The texts are variations of very few templates, so the false-alarm rate holds only"
+        warnings.warn(f"{said} for further such variations.", DataWarning, stacklevel=3)
     spread = pd.Series(examples.groups).groupby(examples.labels).transform("nunique")
     if (spread[examples.related.counted] == 1).mean() > 0.2:
         said = (

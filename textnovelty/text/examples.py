@@ -39,6 +39,13 @@ def _merge_spellings(labels: list[Any]) -> tuple[list[Any], dict[str, str]]:
             merged[label] = name
     return [merged.get(label, label) for label in labels], merged
 
+# %% ../../nbs/1_data/14_examples.ipynb #70cce5e3
+def _is_templated(related: Related, labels: np.ndarray) -> bool:
+    families = len(np.unique(related.families))
+    in_own_class = pd.Series(related.families).groupby(labels).transform("nunique")
+    few = families < 20 or (in_own_class == 1).mean() > 0.5
+    return few and len(np.unique(related.same)) > 3 * families
+
 # %% ../../nbs/1_data/14_examples.ipynb #e83fdadf
 @dataclass(eq=False)
 class Examples:
@@ -50,12 +57,18 @@ class Examples:
     ids: np.ndarray | None = None  # the caller's thread or customer ids, as numbers
     left_out: dict[str, int] = field(default_factory=dict)  # reason -> number of rows
     merged: dict[str, str] = field(default_factory=dict)  # spelling -> the class it was merged into
+    templated: bool = False  # known once `related` is
     _related: Related | None = None
 
     @property
     def related(self) -> Related:
         "How the rows are related."
-        self._related = self._related or Related.of(self.texts, self.ids)
+        if not self._related:
+            related = Related.of(self.texts, self.ids)
+            self.templated = _is_templated(related, self.labels)
+            self._related = (
+                Related.of(self.texts, self.ids, near=False) if self.templated else related
+            )
         return self._related
 
     @property
@@ -111,9 +124,10 @@ def _check_ids(ids: np.ndarray, names: list[Any]) -> None:
     sizes = np.r_[np.bincount(ids), 0]
     second, largest = np.sort(sizes)[-2:]
     if largest > max(20, len(ids) / 5, 5 * second) and second:
+        name = names[np.argmax(ids == sizes.argmax())]
         raise InputError(
-            f"The group {names[np.argmax(ids == sizes.argmax())]!r} holds {largest / len(ids):.0%} of the rows, which "
-            "is too many to hold out together. If it stands for no id, leave those cells blank."
+            f"The group {name!r} holds {largest / len(ids):.0%} of the rows, too many to hold out "
+            "together. If it stands for no id, leave those cells blank."
         )
 
 

@@ -212,7 +212,7 @@ class Related:
     counted: np.ndarray  # whether the text counts in a reference or a test
 
     @classmethod
-    def of(cls, texts: Sequence[str], ids: Any = None) -> Self:
+    def of(cls, texts: Sequence[str], ids: Any = None, near: bool = True) -> Self:
         "Relate texts by their wording, and by thread or customer ids if there are any."
         numbers = None if ids is None else id_numbers(ids, len(texts))
         counted, shaped = np.zeros(len(texts), bool), Mask.fit(texts, duplicates(texts))(texts)
@@ -220,7 +220,8 @@ class Related:
             return cls(none := np.empty(0, int), none, none, counted)
         same = duplicates(shaped)
         distinct = first_rows(same)
-        families, centrality = near_duplicates([shaped[row] for row in distinct])
+        alone = np.arange(len(distinct)), np.zeros(len(distinct))
+        families, centrality = near_duplicates([shaped[row] for row in distinct]) if near else alone
         counted[distinct] = _counted(families, centrality, np.bincount(same))
         families = pd.factorize(families)[0][same]
         return cls(
