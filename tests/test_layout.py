@@ -97,6 +97,18 @@ def outputs_unfit_to_publish(root):
                 yield f"{page}: {str(output)[:200]}"
 
 
+def figures_without_alt_text(root):
+    for page, cells in pages(root).items():
+        for cell in cells:
+            source = "".join(cell["source"])
+            kinds = [kind for output in cell.get("outputs", []) for kind in output.get("data", {})]
+            drawn = any(kind.startswith("image/") for kind in kinds)
+            described = re.search(r'^#\| fig-alt: "?\w', source, re.MULTILINE)
+            bare = cell["cell_type"] == "markdown" and re.search(r"!\[\s*\]\(", source)
+            if bare or (drawn and not described):
+                yield f"{page}: {source[:60]}"
+
+
 def notebook(source, *outputs, kind="code"):
     return json.dumps({"cells": [{"cell_type": kind, "source": [source], "outputs": outputs}]})
 
@@ -127,6 +139,11 @@ FAULTS = {
         {PAGE: notebook("", {"output_type": "error"})},
         {PAGE: notebook("", {"output_type": "stream", "name": "stderr"})},
         {PAGE: notebook("", {"output_type": "stream", "text": ["saved in /home/me"]})},
+    ],
+    figures_without_alt_text: [
+        {PAGE: notebook("plot()", {"data": {"image/png": ""}})},
+        {PAGE: notebook('#| fig-alt: ""', {"data": {"image/svg+xml": ""}})},
+        {PAGE: notebook("![](diagram.svg)", kind="markdown")},
     ],
 }
 

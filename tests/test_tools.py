@@ -108,14 +108,15 @@ def test_the_search_index_keeps_prose_and_drops_code(tmp_path):
 
 
 WIDE = '<p style="width: 500px">Wide</p>'
-LIGHTBOX = '<a class="lightbox" href="#"><img width=9 height=9></a>'
+LIGHTBOX = '<a class="lightbox" href="#"><img alt=Dot width=9 height=9></a>'
 ENLARGED = '<div class="gslide current"><img width=300 height=9></div>'
 PAGES = {
     f'<div style="overflow: auto; background-attachment: local">{WIDE}</div>': None,
     WIDE: "508 px wide",
     f'<div style="overflow: hidden">{WIDE}</div>': "is cut off",
     f'<div style="overflow: auto">{WIDE}</div>': "scrolls with no cue",
-    "<img width=9 height=9>": "does not enlarge",
+    "<img alt=Dot width=9 height=9>": "does not enlarge",
+    '<a href="#"><img width=9 height=9></a>': "has no alt text",
     f"{LIGHTBOX}</main>{ENLARGED}": "leaves the figure small",
 }
 

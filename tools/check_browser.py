@@ -1,7 +1,7 @@
 """Fail unless the built site works on a phone: check_browser.py _docs. Needs Chromium.
 
-No page may be wider than the screen, and nothing on it cut off. Figures must enlarge on a tap, and
-the search box must put the right page first.
+No page may be wider than the screen, and nothing on it cut off. Figures must have alt text and
+enlarge on a tap, and the search box must put the right page first.
 """
 
 import shutil
@@ -34,6 +34,7 @@ LAYOUT_FAULTS = """width => {
     const style = getComputedStyle(x);
     if (x.getBoundingClientRect().right > width && !boxed(x.parentElement)) widest = name(x);
     if (x.localName == "img" && !x.closest("a[href]")) faults.push(`${name(x)} does not enlarge`);
+    if (x.localName == "img" && !x.alt.trim()) faults.push(`${name(x)} has no alt text`);
     if (x.clientWidth < 2 || x.scrollWidth < x.clientWidth + 3) continue;
     if (/hidden|clip/.test(style.overflowX)) faults.push(`${name(x)} is cut off`);
     if (scrolls(x) && !style.backgroundAttachment.includes("local"))
