@@ -21,6 +21,7 @@ from textnovelty.shell.console import (
     Cluster,
     Device,
     EncoderName,
+    ErrorRate,
     Group,
     Jobs,
     LabelColumn,
@@ -53,11 +54,14 @@ def _options(
         raise typer.Exit
 
 
-def _load(model: Path, false_alarm_rate: float | None, device: str) -> Any:
+def _load(
+    model: Path, false_alarm_rate: float | None, device: str, max_error_rate: float | None = None
+) -> Any:
     from textnovelty.novelty import load
     from textnovelty.shell.commands import check_device
 
-    changes = {} if false_alarm_rate is None else {"false_alarm_rate": false_alarm_rate}
+    rates = {"false_alarm_rate": false_alarm_rate, "max_error_rate": max_error_rate}
+    changes = {name: rate for name, rate in rates.items() if rate is not None}
     return load(model, check_device(device)).set_params(**changes)
 
 # %% ../nbs/6_results/11_cli.ipynb #13f80861
@@ -72,6 +76,7 @@ def train(
     model: Annotated[str, Option(metavar="NAME", help=MODEL_HELP)] = "default",
     encoder: EncoderName = None,
     false_alarm_rate: Annotated[float | None, Option(metavar="R", help=RATE_HELP)] = None,
+    max_error_rate: ErrorRate = None,
     strict: Annotated[bool | None, Option(help=STRICT_HELP, show_default=False)] = None,
     keep_texts: Annotated[bool, Option("--keep-texts", help="Save them, for --evidence.")] = False,
     seed: Seed = 0,
@@ -93,7 +98,9 @@ def train(
     check_folder(out)
     found = read_examples(files, text=text, label=label, group=group, **layout)
     chosen = choose_models([model], encoder, seed, check_device(device))[model]
-    settings = inherit(out, false_alarm_rate=false_alarm_rate, strict=strict)
+    settings = inherit(
+        out, false_alarm_rate=false_alarm_rate, max_error_rate=max_error_rate, strict=strict
+    )
     classifier = NoveltyClassifier(chosen, random_state=seed, **settings)
     classifier.fit(found.texts, found.labels, found.groups or None).columns_ = found.columns
     classifier.save(out, keep_texts)
@@ -109,6 +116,7 @@ def predict(
     out: Annotated[Path | None, Option(metavar="FILE", help="By default, CSV on stdout.")] = None,
     text: TextColumn = None,
     false_alarm_rate: NewRate = None,
+    max_error_rate: ErrorRate = None,
     evidence: Annotated[int, Option(metavar="N", min=0, help="Add N nearest training texts.")] = 0,
     device: Device = "auto",
     **layout: Any,
@@ -117,7 +125,7 @@ def predict(
     from textnovelty.shell.commands import check_apart, score_file
 
     check_apart(out, file, model)
-    classifier = _load(model, false_alarm_rate, device)
+    classifier = _load(model, false_alarm_rate, device, max_error_rate)
     say(score_file(classifier, file, out, evidence, text=text, **layout))
 
 # %% ../nbs/6_results/11_cli.ipynb #8c2eb862
@@ -148,6 +156,7 @@ def calibrate(
     label: LabelColumn = None,
     group: Group = None,
     false_alarm_rate: NewRate = None,
+    max_error_rate: ErrorRate = None,
     force: Annotated[bool, Option("--force", help="Go on though the texts look wrong.")] = False,
     device: Device = "auto",
     **layout: Any,
@@ -159,7 +168,7 @@ def calibrate(
 
     read_model(model)  # so that a misspelt folder is not created
     with claim_folder(model):  # keeps other writers out from loading to saving
-        classifier = _load(model, false_alarm_rate, device)
+        classifier = _load(model, false_alarm_rate, device, max_error_rate)
         calibrate_file(classifier, file, force, text=text, label=label, group=group, **layout)
         classifier.save(model, keep_texts=classifier.archive_ is not None)
     print(f"Calibrated {model} on {len(classifier.reference_):,} texts.")

@@ -7,6 +7,7 @@ __all__ = ['NoveltyClassifier', 'load']
 
 # %% ../nbs/5_novelty/07_novelty.ipynb #07658c3b
 import copy
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -16,7 +17,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from .core.errors import InputError
+from .core.errors import DataWarning, InputError
 from .core.texts import as_texts, index_of
 from .decisions import conformal
 from textnovelty.decisions.baseline import (
@@ -37,6 +38,7 @@ from textnovelty.decisions.calibration import (
     strict_share,
 )
 from .decisions.evidence import Archive
+from .decisions.routing import Record, check_reachable, is_unsure, sets_limit
 from .models import storage
 from textnovelty.models.classifier import (
     SCORING,
@@ -103,6 +105,7 @@ def _train(router: Any, examples: Examples) -> None:
         held.scores, classes, lengths[held.rows], len(router.classes_)
     )
     router.reference_ = router.training_reference_ = np.sort(scores)
+    router.record_ = Record(held.confidence, held.predicted == examples.labels[held.rows], scores)
     router.untouched_, router.archive_ = False, Archive.of(examples.texts, examples.labels)
     rows = held.rows[some := sample_rows(examples.groups[held.rows], router.random_state)]
     if has_closed_form(model):
@@ -113,8 +116,8 @@ def _train(router: Any, examples: Examples) -> None:
 
 # %% ../nbs/5_novelty/07_novelty.ipynb #dc4bdb99
 def _reference_from(
-    router: Any, texts: list[str], groups: np.ndarray
-) -> tuple[np.ndarray, Baseline]:
+    router: Any, texts: list[str], groups: np.ndarray, labels: Any
+) -> tuple[np.ndarray, Baseline, Record | None]:
     lexicon = router.baseline_ and router.baseline_.lexicon
     if not lexicon and not has_closed_form(router.model_):  # saved in format 1
         lexicon = lexical_points(router.mask_(texts))[1]
@@ -126,7 +129,13 @@ def _reference_from(
     baseline = Baseline(
         rounded(stacked([points for _, points in parts])), scores, classes, groups, lexicon
     )
-    return np.sort(scores), baseline[sample_rows(groups, router.random_state)]
+    record = router.record_
+    if labels is not None:
+        pairs = zip(router.classes_[classes].tolist(), labels, strict=True)
+        right = np.array([label_key(best) == label_key(label) for best, label in pairs])
+        confidence = np.concatenate([said.probabilities.max(axis=1) for said, _ in parts])
+        record = Record(confidence, right, scores)
+    return np.sort(scores), baseline[sample_rows(groups, router.random_state)], record
 
 # %% ../nbs/5_novelty/07_novelty.ipynb #cf14a4a8
 def _has_own_score(router: Any) -> bool:
@@ -137,11 +146,13 @@ def _has_own_score(router: Any) -> bool:
 def _train_with_split(router: Any, examples: Examples) -> None:
     count = strict_share(len(np.unique(examples.groups)), router.false_alarm_rate)
     out = set_aside(examples.groups, examples.labels, count, router.random_state)
-    aside = examples.take(out)
-    texts = [aside.texts[row] for row in aside.related.independent()]
+    rows = (aside := examples.take(out)).related.independent()
+    texts = [aside.texts[row] for row in rows]
     conformal.check_enough(len(texts), router.false_alarm_rate, router.strict)
     _train(router, examples.take(~out))
-    router.reference_, router.baseline_ = _reference_from(router, texts, np.arange(len(texts)))
+    router.reference_, router.baseline_, router.record_ = _reference_from(
+        router, texts, np.arange(len(texts)), aside.labels[rows].tolist()
+    )
     router.training_reference_, router.untouched_ = router.reference_, True
 
 # %% ../nbs/5_novelty/07_novelty.ipynb #1e5f44f1
@@ -156,6 +167,7 @@ class NoveltyClassifier(TextClassifier):
     untouched_: bool  # whether the reference is a sample that nothing was learned from
     archive_: Archive | None
     baseline_: Baseline | None
+    record_: Record | None
     columns_: dict[str, str]  # of the file that the command line trained it on
     _mask: Mask | None = None  # set by `prepared`
 
@@ -166,20 +178,23 @@ class NoveltyClassifier(TextClassifier):
         novel_label: Any = _NOVEL,  # what `predict` calls a flagged text; -1 among integer classes
         random_state: int | None = 0,
         strict: bool = False,  # hold the rate with 95% confidence, not just on average
+        max_error_rate: float | None = None,  # the share of routed known texts that may be wrong
     ):
         self.model, self.false_alarm_rate, self.novel_label = model, false_alarm_rate, novel_label
-        self.random_state, self.strict = random_state, strict
+        self.random_state, self.strict, self.max_error_rate = random_state, strict, max_error_rate
 
     def fit(self, texts: Any, labels: Any, groups: Any = None) -> Self:
         "Train on texts of known classes, and calibrate. `groups` holds thread or customer ids."
         examples, self.columns_ = clean_examples(texts, labels, groups=groups), {}
         _novel_label(self.novel_label, examples.labels)
+        sets_limit(self.max_error_rate)
         if self.strict or _has_own_score(self):
             _train_with_split(self, examples)
         else:
             conformal.check_enough(examples.related.counted.sum(), self.false_alarm_rate)
             check_groups(examples)
             _train(self, examples)
+        check_reachable(self)
         return self
 
     def calibrate(
@@ -187,12 +202,19 @@ class NoveltyClassifier(TextClassifier):
     ) -> Self:
         "Reset the p-values from reviewed texts of known classes, without training."
         check_is_fitted(self)
-        texts, groups = reference_texts(known_texts, labels, groups, self.classes_, self.strict)
+        texts, groups, labels = reference_texts(
+            known_texts, labels, groups, self.classes_, self.strict
+        )
         conformal.check_enough(len(texts), self.false_alarm_rate, self.strict)
-        scores, baseline = _reference_from(self, texts, groups)
+        new = copy.copy(self)
+        new.reference_, new.baseline_, new.record_ = _reference_from(self, texts, groups, labels)
         if not force:
-            check_traffic(scores, self.training_reference_)
-        self.reference_, self.baseline_, self.untouched_ = scores, baseline, True
+            check_traffic(new.reference_, self.training_reference_)
+        check_reachable(new)
+        if labels is None and sets_limit(self.max_error_rate):
+            said = "These texts have no labels, so the maximum error rate is not reset from them."
+            warnings.warn(said, DataWarning, stacklevel=2)
+        self.__dict__.update(vars(new), untouched_=True)
         return self
 
     def judge(self, texts: Any) -> Scores:
@@ -222,13 +244,16 @@ class NoveltyClassifier(TextClassifier):
         best, confidence, p = probabilities.argmax(1), probabilities.max(1), self.p_values(scores)
         probabilities[np.arange(len(best)), best] = -1  # what is left holds the runner-up
         flagged, empty = p <= self.false_alarm_rate, [self.mask_.is_empty(text) for text in texts]
+        unsure = is_unsure(self, confidence)
         columns = {
             "label": self.classes_[best],
             "confidence": confidence,
             "novelty_score": scores,
             "p_value": p,
-            "is_novel": flagged,
-            "reason": np.where(empty, "empty", np.where(flagged, "novel", "known")),
+            "is_novel": flagged | unsure,
+            "reason": np.select(
+                [np.array(empty, bool), flagged, unsure], ["empty", "novel", "unsure"], "known"
+            ),
             "runner_up": self.classes_[probabilities.argmax(1)],
         }
         table = pd.DataFrame(columns)
@@ -256,7 +281,8 @@ class NoveltyClassifier(TextClassifier):
     def summarise(self, counts: Mapping[str, int]) -> str:
         "Say whether more was flagged than chance allows, from the count of each `reason`."
         known, novel, empty = (int(counts.get(x, 0)) for x in ("known", "novel", "empty"))
-        return conformal.summarise(known, novel, empty, self.false_alarm_rate, len(self.reference_))
+        rate, unsure = self.false_alarm_rate, int(counts.get("unsure", 0))
+        return conformal.summarise(known, novel, empty, rate, len(self.reference_), unsure)
 
     def embed(self, texts: Any) -> np.ndarray | None:
         "The model's unit vector for each text, if it has such vectors."
@@ -274,7 +300,7 @@ class NoveltyClassifier(TextClassifier):
         # Texts just short of a flag help to shape the themes, but are not reported.
         near = ((table.p_value <= 2 * self.false_alarm_rate) & (table.reason != "empty")).to_numpy()
         vectors = self.embed(column[near]) if near.any() else None
-        borderline = ~table.is_novel.to_numpy()[near]
+        borderline = (table.reason != "novel").to_numpy()[near]
         return find_themes(column[near], vectors, column[~near], self.random_state, borderline)
 
     def prepared(self, texts: Any) -> Self:
@@ -330,6 +356,7 @@ def _contents(clf: NoveltyClassifier, keep_texts: bool) -> storage.Contents:
     arrays |= as_section(vars(clf.offsets_), "offsets") | as_section(clf.mask_.arrays(), "mask")
     arrays |= {"reference": clf.reference_, "training_reference": clf.training_reference_}
     arrays |= as_section(clf.baseline_.arrays(), "baseline") if clf.baseline_ else {}
+    arrays |= as_section(clf.record_._asdict(), "record") if clf.record_ else {}
     if not keep_texts:
         return storage.Contents(settings, arrays)
     if clf.archive_ is None:
@@ -362,6 +389,7 @@ def _restored(
     clf.mask_, clf.columns_ = Mask(**section(arrays, "mask")), settings.get("columns", {})
     baseline = section(arrays, "baseline")
     clf.baseline_ = Baseline.from_arrays(baseline) if baseline else None
+    clf.record_ = Record(**record) if (record := section(arrays, "record")) else None
     if texts is not None:
         labels = clf.classes_[arrays["archive/classes"]]
         clf.archive_ = Archive(texts, labels, arrays.get("archive/vectors"), kept=True)

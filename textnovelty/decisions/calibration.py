@@ -46,6 +46,7 @@ class HeldOut(NamedTuple):
     rows: np.ndarray
     predicted: np.ndarray  # labels
     scores: np.ndarray
+    confidence: np.ndarray
 
 
 def has_closed_form(model: Any) -> bool:
@@ -53,12 +54,14 @@ def has_closed_form(model: Any) -> bool:
     return hasattr(model, "fit_held_out") and is_built_in(model, ["fit", "fit_held_out", *SCORING])
 
 
+def _held_out(model: Any, rows: np.ndarray, chances: np.ndarray, scores: np.ndarray) -> HeldOut:
+    return HeldOut(rows, model.classes_[chances.argmax(1)], scores, chances.max(1))
+
+
 def _fit_and_score(model: Any, examples: Examples, out: np.ndarray) -> HeldOut:
     tested = out & examples.related.counted
     scores = scores_of(fit_examples(model, examples.take(~out)), examples.take(tested).texts)
-    return HeldOut(
-        np.flatnonzero(tested), model.classes_[scores.probabilities.argmax(1)], scores.novelty
-    )
+    return _held_out(model, np.flatnonzero(tested), scores.probabilities, scores.novelty)
 
 
 def _cross_validate(model: Any, examples: Examples, seed: int | None) -> HeldOut:
@@ -74,9 +77,7 @@ def fit_held_out(model: Any, examples: Examples, seed: int | None) -> HeldOut:
     "Fit the model in place, and return held-out scores for the training texts that count."
     if has_closed_form(model):
         rows, probabilities, scores = model.fit_held_out(examples, examples.labels)
-        return HeldOut(
-            np.searchsorted(examples.rows, rows), model.classes_[probabilities.argmax(1)], scores
-        )
+        return _held_out(model, np.searchsorted(examples.rows, rows), probabilities, scores)
     if (groups := len(np.unique(examples.groups))) >= PLENTY:
         aside = set_aside(examples.groups, examples.labels, min(groups // 10, PLENTY), seed)
         return _fit_and_score(model, examples, aside)
@@ -122,8 +123,8 @@ def check_traffic(scores: np.ndarray, reference: np.ndarray) -> None:
 # %% ../../nbs/5_novelty/04_calibration.ipynb #3bed9582
 def reference_texts(
     texts: Any, labels: Any, groups: Any, classes: np.ndarray, strict: bool
-) -> tuple[list[str], np.ndarray]:
-    "The reviewed texts that may enter a reference, and their groups. Warns of the others."
+) -> tuple[list[str], np.ndarray, list[Any] | None]:
+    "The reviewed texts that may enter a reference, their groups and any labels. Warns of others."
     texts = as_texts(texts)
     labels = [None] * len(texts) if labels is None else as_list(labels, "labels")
     check_lengths(texts, labels)
@@ -142,7 +143,8 @@ def reference_texts(
         reasons["nearly repeat others or share their group"] = len(rows) - len(counted)
     if notes := [f"Left out {n:,} of the rows, which {why}." for why, n in reasons.items() if n]:
         warnings.warn(" ".join(notes), DataWarning, stacklevel=3)
-    return [texts[row] for row in counted], related.groups[counts]
+    kept = [labels[row] for row in counted] if named.any() else None
+    return [texts[row] for row in counted], related.groups[counts], kept
 
 # %% ../../nbs/5_novelty/04_calibration.ipynb #d2fef7ae
 _KNOTS = (0, 0.05, 0.25, 0.5, 0.75, 1)

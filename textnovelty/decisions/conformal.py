@@ -61,12 +61,17 @@ def chance_limit(texts: int, false_alarm_rate: float, reference_size: int) -> in
 
 # %% ../../nbs/5_novelty/03_conformal.ipynb #ee4eeb5f
 def summarise(
-    known: int, novel: int, empty: int, false_alarm_rate: float, reference_size: int
+    known: int,
+    novel: int,
+    empty: int,
+    false_alarm_rate: float,
+    reference_size: int,
+    unsure: int = 0,
 ) -> str:
     "A few sentences on a batch of decisions, saying so if far more was flagged than chance allows."
-    texts, total = known + novel, known + novel + empty
+    texts, total = known + unsure + novel, known + unsure + novel + empty
     said = f"Scored {total:,} text{'s' * (total != 1)}: {known:,} known, {novel:,} novel"
-    said += f", {empty:,} empty." if empty else "."
+    said += f", {unsure:,} unsure" * bool(unsure) + f", {empty:,} empty" * bool(empty) + "."
     if not texts:
         return said
     limit = chance_limit(texts, false_alarm_rate, reference_size)

@@ -97,11 +97,11 @@ def inherit(out: Path, **given: Any) -> dict[str, Any]:
         old = read_model(out).settings
     except InputError:
         return chosen
-    kept = {name: old["params"][name] for name in given if name not in chosen}
     defaults = NoveltyClassifier().get_params()
+    kept = {name: (defaults | old["params"])[name] for name in given if name not in chosen}
     for name, value in kept.items():
         if value != defaults[name]:
-            option = "--no-strict" if name == "strict" else "--false-alarm-rate"
+            option = "--no-strict" if name == "strict" else f"--{name.replace('_', '-')}"
             note(f"Kept {name}={value} from the model that is replaced ({option} changes it).")
     if old["untouched"]:  # strict training sets this too
         which = "Any" if old["params"]["strict"] else "The"

@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['ModelFolder', 'TextFile', 'OutFolder', 'TextColumn', 'LabelColumn', 'Group', 'Device', 'EncoderName', 'NewRate',
-           'Seed', 'Jobs', 'Cluster', 'RATE_HELP', 'STRICT_HELP', 'MODEL_HELP', 'say', 'run_app', 'reads_files']
+           'ErrorRate', 'Seed', 'Jobs', 'Cluster', 'RATE_HELP', 'STRICT_HELP', 'MODEL_HELP', 'say', 'run_app',
+           'reads_files']
 
 # %% ../../nbs/6_results/10_console.ipynb #0683e41b
 import inspect
@@ -101,6 +102,10 @@ EncoderName = Annotated[
     str | None, Option(metavar="NAME", help="A sentence encoder's hub name or folder.")
 ]
 NewRate = Annotated[float | None, Option(metavar="R", help="In place of the model's own rate.")]
+ErrorRate = Annotated[
+    float | None,
+    Option(metavar="R", help="The share of routed texts that may be wrong; 1 for any."),
+]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="The random seed.")]
 Jobs = Annotated[int, Option(metavar="N", help="Trainings at once; -1 for one per core.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler to train on.")]
