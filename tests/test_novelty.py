@@ -128,7 +128,7 @@ def test_a_given_novel_label_is_used_as_it_is(label, kind):
 @pytest.mark.parametrize(
     ("labels", "options", "cause"),
     [
-        (FEW.label.replace("billing", "<Novel>"), {}, "spelled like novel_label"),
+        (FEW.label.where(FEW.label == "billing", "<Novel>"), {}, "only one class"),
         (["billing"] * 24, {}, "only one class"),
         (FEW.label[1:], {}, "lengths differ"),
         (FEW.label, {"false_alarm_rate": 0.01}, "at least 99"),

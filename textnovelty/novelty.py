@@ -38,6 +38,9 @@ from textnovelty.decisions.calibration import (
     strict_share,
 )
 from .decisions.evidence import Archive
+from .decisions.junk import Junk
+from .decisions.learning import taught
+from .decisions.reviews import read_review, without_junk
 from .decisions.routing import Record, check_reachable, is_unsure, sets_limit
 from .models import storage
 from textnovelty.models.classifier import (
@@ -69,6 +72,7 @@ def _judge(router: Any, texts: list[str]) -> Scores:
         masked = router.mask_(texts[at := slice(start, start + _BATCH)])
         probabilities[at], raw, recognised[at] = scores_of(router.model_, masked)
         scores[at] = router.offsets_.adjust(raw, probabilities[at].argmax(1), _lengths(masked))
+        scores[at] += router.junk_.rise(masked) if router.junk_ else 0
     probabilities[~recognised] = 1 / len(router.classes_)
     scores[~recognised] = router.reference_[-1] + 1
     return Scores(probabilities, scores, recognised)
@@ -106,7 +110,8 @@ def _train(router: Any, examples: Examples) -> None:
     )
     router.reference_ = router.training_reference_ = np.sort(scores)
     router.record_ = Record(held.confidence, held.predicted == examples.labels[held.rows], scores)
-    router.untouched_, router.archive_ = False, Archive.of(examples.texts, examples.labels)
+    router.untouched_ = False
+    router.archive_ = Archive.of(examples.texts, examples.labels, examples.related)
     rows = held.rows[some := sample_rows(examples.groups[held.rows], router.random_state)]
     if has_closed_form(model):
         points, lexicon = model.detector_.points[model._held_out_points[some]], None
@@ -168,6 +173,8 @@ class NoveltyClassifier(TextClassifier):
     archive_: Archive | None
     baseline_: Baseline | None
     record_: Record | None
+    junk_: Junk | None = None  # unless the model learns junk itself
+    changes_: list[str]  # what `learn` last did
     columns_: dict[str, str]  # of the file that the command line trained it on
     _mask: Mask | None = None  # set by `prepared`
 
@@ -185,9 +192,10 @@ class NoveltyClassifier(TextClassifier):
 
     def fit(self, texts: Any, labels: Any, groups: Any = None) -> Self:
         "Train on texts of known classes, and calibrate. `groups` holds thread or customer ids."
+        texts, labels, groups, junk = without_junk(texts, labels, groups, self.novel_label)
         examples, self.columns_ = clean_examples(texts, labels, groups=groups), {}
-        _novel_label(self.novel_label, examples.labels)
         sets_limit(self.max_error_rate)
+        novel, self.junk_ = _novel_label(self.novel_label, examples.labels), None
         if self.strict or _has_own_score(self):
             _train_with_split(self, examples)
         else:
@@ -195,6 +203,17 @@ class NoveltyClassifier(TextClassifier):
             check_groups(examples)
             _train(self, examples)
         check_reachable(self)
+        self.changes_ = []
+        return self.learn(junk, [novel] * len(junk)) if junk else self
+
+    def learn(self, texts: Any, labels: Any, random: Any = None, groups: Any = None) -> Self:
+        "Learn corrections, new classes and junk, all or nothing. `random` marks a random sample."
+        check_is_fitted(self)
+        if _has_own_score(self):
+            raise InputError(f"{type(self).__name__} has its own score. Fit it on known texts.")
+        novel = _novel_label(self.novel_label, self.classes_)
+        review = read_review(texts, labels, random, groups, self.classes_, novel, self.mask_)
+        self.__dict__.update(vars(taught(self, review, _train)))
         return self
 
     def calibrate(
@@ -357,6 +376,7 @@ def _contents(clf: NoveltyClassifier, keep_texts: bool) -> storage.Contents:
     arrays |= {"reference": clf.reference_, "training_reference": clf.training_reference_}
     arrays |= as_section(clf.baseline_.arrays(), "baseline") if clf.baseline_ else {}
     arrays |= as_section(clf.record_._asdict(), "record") if clf.record_ else {}
+    arrays |= as_section(clf.junk_.arrays(), "junk") if clf.junk_ else {}
     if not keep_texts:
         return storage.Contents(settings, arrays)
     if clf.archive_ is None:
@@ -364,6 +384,8 @@ def _contents(clf: NoveltyClassifier, keep_texts: bool) -> storage.Contents:
             "This model was loaded without its training texts, so it cannot keep them."
         )
     arrays["archive/classes"] = pd.Index(clf.classes_).get_indexer(clf.archive_.labels)
+    if clf.archive_.groups is not None:
+        arrays |= {f"archive/{x}": getattr(clf.archive_, x) for x in ("groups", "counted")}
     if hasattr(clf.model_, "embed"):
         arrays["archive/vectors"] = clf.archive_.embedded(clf)
     return storage.Contents(settings, arrays, clf.archive_.texts)
@@ -390,7 +412,10 @@ def _restored(
     baseline = section(arrays, "baseline")
     clf.baseline_ = Baseline.from_arrays(baseline) if baseline else None
     clf.record_ = Record(**record) if (record := section(arrays, "record")) else None
+    clf.junk_ = Junk.from_arrays(junk) if (junk := section(arrays, "junk")) else None
+    clf.changes_ = []
     if texts is not None:
-        labels = clf.classes_[arrays["archive/classes"]]
-        clf.archive_ = Archive(texts, labels, arrays.get("archive/vectors"), kept=True)
+        columns: dict[str, Any] = section(arrays, "archive")
+        labels = clf.classes_[columns.pop("classes")]
+        clf.archive_ = Archive(texts, labels, **columns, kept=True)
     return clf

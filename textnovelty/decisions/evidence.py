@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.neighbors import NearestNeighbors
 
 from ..core.errors import InputError
-from ..text.related import duplicates, first_rows
+from ..text.related import Related, duplicates, first_rows
 
 # %% ../../nbs/5_novelty/05_evidence.ipynb #76ec1bbd
 @dataclass
@@ -26,13 +26,18 @@ class Archive:
     labels: np.ndarray
     vectors: Any = None
     kept: bool = False  # whether the user asked for the texts to be stored
+    groups: np.ndarray | None = None  # these two are for training again
+    counted: np.ndarray | None = None
     vectoriser: TfidfVectorizer | None = None
 
     @classmethod
-    def of(cls, texts: list[str], labels: np.ndarray) -> Self:
+    def of(cls, texts: list[str], labels: np.ndarray, related: Related | None = None) -> Self:
         "An archive of the distinct texts."
         firsts = first_rows(duplicates(texts))
-        return cls([texts[row] for row in firsts], labels[firsts])
+        archive = cls([texts[row] for row in firsts], labels[firsts])
+        if related:
+            archive.groups, archive.counted = related.groups[firsts], related.counted[firsts]
+        return archive
 
     def _embed(self, router: Any, texts: list[str]) -> Any:
         if (vectors := router.embed(texts)) is not None:

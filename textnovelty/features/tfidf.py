@@ -6,7 +6,7 @@
 __all__ = ['Rows', 'DIMENSIONS', 'as_rows', 'Lexicon']
 
 # %% ../../nbs/2_model/09_tfidf.ipynb #0c16fe88
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -120,6 +120,12 @@ class Lexicon:
         least_share = float(np.quantile(shared, 0.01)) / 2
         return cls(frequency, counts.shape[0], least_share, chance, private)
 
+    def extended(self, counts: sparse.csr_matrix) -> "Lexicon":
+        "A lexicon that has learned from these counts too."
+        frequency = self.frequency + np.bincount(counts.indices, minlength=2 * BUCKETS)
+        frequency[frequency <= self.private] = 0
+        return replace(self, frequency=frequency.astype(np.int32), size=self.size + counts.shape[0])
+
     @cached_property
     def _rarity(self) -> np.ndarray:
         return 1 + np.log((1 + self.size) / (1 + np.arange(self.size + 1).clip(min=1)))
@@ -144,6 +150,7 @@ class Lexicon:
         "The occupied buckets, and the other fields."
         buckets = np.flatnonzero(self.frequency).astype(np.int32)
         numbers = np.array([self.size, self.least_share, self.chance, self.private])
+        numbers = numbers[:2] if self.table == "format 1" else numbers
         return {"buckets": buckets, "frequency": self.frequency[buckets], "lexicon": numbers}
 
     @classmethod

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['check_apart', 'read_examples', 'check_device', 'choose_models', 'inherit', 'read_trial', 'score_file',
-           'calibrate_file', 'discover_file']
+           'calibrate_file', 'learn_files', 'discover_file']
 
 # %% ../../nbs/6_results/09_commands.ipynb #ffefde60
 import warnings
@@ -52,7 +52,7 @@ def check_apart(out: Path | None, *inputs: Path | None) -> None:
 def _holds_themes(path: Path) -> bool:
     with suppress(InputError), warnings.catch_warnings(action="ignore"):
         columns = set(next(read_chunks(path))) if path.is_file() else set()
-        return {"theme", "typicality", "text", "label"} <= columns
+        return {"theme", "text", "label"} <= columns and bool({"typicality", "picked"} & columns)
     return False
 
 
@@ -61,7 +61,8 @@ def read_examples(paths: Sequence[Path], **how: Any) -> Records:
     texts, labels, groups, columns = [], [], [], dict[str, str]()
     for path in paths:
         if _holds_themes(path):
-            kept = {"group": how["group"]} if how.get("group") else {}
+            group = how.get("group") or how.get("remembered", {}).get("group")
+            kept = {"group": group} if group else {}
             part = read_records(path, text="text", label="label", remembered=kept)
         else:
             part = read_records(path, **{"label": None} | how)
@@ -187,6 +188,29 @@ def calibrate_file(
             note(f"Ignored the column {columns['label']!r}, which names none of the classes.")
         labels = []
     return classifier.calibrate(texts, force, labels or None, groups or None)
+
+# %% ../../nbs/6_results/09_commands.ipynb #2392b55b
+def _drawn_at_random(path: Path) -> list[bool]:
+    with suppress(InputError):
+        picked = read_texts(path, "text", "picked")[1] if _holds_themes(path) else []
+        return [label_key(cell) == "random" for cell in picked]
+    return []
+
+
+def learn_files(
+    classifier: NoveltyClassifier, paths: Sequence[Path], random: bool | None = None, **how: Any
+) -> NoveltyClassifier:
+    "Learn from the labelled rows of some files."
+    how |= {"remembered": classifier.columns_}
+    parts = [read_examples([path], **how) for path in paths]
+    texts, labels = ([x for part in parts for x in part[column]] for column in (0, 1))
+    groups = [x for part in parts for x in part.groups or [""] * len(part.texts)]
+    drawn: Any = random
+    if random is None and any(marks := [_drawn_at_random(path) for path in paths]):
+        pairs = zip(marks, parts, strict=True)
+        drawn = [x for mark, part in pairs for x in mark or [False] * len(part.texts)]
+    labels = merge_numbers(labels, known=map(str, classifier.classes_))
+    return classifier.learn(texts, labels, drawn, groups if any(groups) else None)
 
 # %% ../../nbs/6_results/09_commands.ipynb #d7c0c1c6
 def _with_input(themes: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:

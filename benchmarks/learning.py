@@ -1,0 +1,122 @@
+"""What `learn` gains from a few reviews, and what it does to the false-alarm rate.
+
+    python benchmarks/learning.py
+
+Writes nbs/results/learning.csv. The settings were chosen on seed 0, and the seeds here are others.
+Vectors are kept with the leaderboard's.
+"""
+
+import argparse
+import copy
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import leaderboard
+import numpy as np
+import pandas as pd
+from leaderboard import RESULTS, corpus, stored_vectors, tasks
+from sklearn.metrics import roc_auc_score
+
+from textnovelty.novelty import NoveltyClassifier
+
+NOVEL = "<novel>"
+Rows = Iterator[dict[str, Any]]
+
+
+def measure(router: NoveltyClassifier, test: pd.DataFrame) -> dict[str, float]:
+    "A novel text is caught if it is flagged, or routed to its own class once that is learned."
+    said, novel = router.assess(test.text), test.novel.to_numpy()
+    right = said.label == test.label
+    return {
+        "false_alarms": said.is_novel[~novel].mean(),
+        "caught": (said.is_novel | right)[novel].mean(),
+        "routed": (~said.is_novel & right)[novel].mean(),
+        "auroc": roc_auc_score(novel, said.novelty_score),
+        "accuracy": right[~novel].mean(),
+    }
+
+
+def compare(router: NoveltyClassifier, review: pd.DataFrame, test: pd.DataFrame) -> dict[str, Any]:
+    "The router on `test`, before and after a plain `learn` on `review`."
+    after = copy.copy(router).learn(review.text, review.label)
+    row = {f"{name}_before": value for name, value in measure(router, test).items()}
+    reset = any("was reset" in sentence for sentence in after.changes_)
+    return row | measure(after, test) | {"threshold_reset": reset}
+
+
+def reviews(router: NoveltyClassifier, batch: pd.DataFrame, seed: int) -> dict[str, pd.DataFrame]:
+    "What a reviewer might be given of a batch."
+    strangest = np.argsort(-router.novelty_score(batch.text))
+    return {
+        "100 random": batch.sample(100, random_state=seed),
+        "30 strangest": batch.iloc[strangest[:30]],
+    }
+
+
+def hint3(seed: int) -> Rows:
+    "Written examples against live chats, whose out-of-scope ones are marked as novel."
+    for bot in ("curekart", "powerplay11", "sofmattress"):
+        train, chats = (part for _, part in corpus(f"hint3/{bot}").groupby("split", sort=False))
+        router = NoveltyClassifier(random_state=seed).fit(train.text, train.label)
+        chats = chats.assign(label=chats.label.mask(chats.novel, NOVEL))
+        batch = chats.sample(250, random_state=seed) if len(chats) > 500 else chats
+        for name, review in reviews(router, batch, seed).items():
+            row = compare(router, review, chats.drop(review.index))
+            yield {"corpus": "HINT3", "case": bot, "review": name} | row
+
+
+def complaints(seed: int) -> Rows:
+    "A hidden product of 45 complaints or more, at up to a tenth of the batch."
+    for product, task in tasks("complaints", seed):
+        traffic = pd.DataFrame({"text": task.test, "label": task.truth, "novel": task.novel})
+        if task.novel.sum() < 45:
+            continue
+        known, novel = traffic[~task.novel], traffic[task.novel]
+        batch = pd.concat(
+            [known, novel.sample(min(len(novel), len(known) // 9), random_state=seed)]
+        )
+        router = NoveltyClassifier(random_state=seed).fit(task.train, task.labels)
+        given = reviews(router, batch, seed)
+        for name, review in given.items():
+            row = compare(router, review, traffic.drop(review.index))
+            found = {"new_texts": review.novel.sum()}
+            yield {"corpus": "complaints", "case": product, "review": name} | row | found
+
+
+def junk(seed: int) -> Rows:
+    "Fifty pieces of junk, from the bank's own hidden intents or from CLINC150's out-of-scope."
+    bank, rng = corpus("banking77"), np.random.default_rng(seed)
+    bank = bank.assign(novel=bank.label.isin(rng.choice(bank.label.unique(), 27, replace=False)))
+    train = bank.query("split == 'train' and not novel").sample(1500, random_state=seed)
+    test = bank.query("split == 'test'").sample(1500, random_state=seed)
+    kinds = {"near": test[test.novel], "far": corpus("clinc150").query("novel")}
+    kinds = {
+        name: x.sample(350, random_state=seed).assign(label=NOVEL) for name, x in kinds.items()
+    }
+    for model in ("default", "lexical"):
+        router = NoveltyClassifier(model, random_state=seed).fit(train.text, train.label)
+        for given, review in kinds.items():
+            for asked, others in kinds.items():
+                mixed = pd.concat([test[~test.novel], others[50:]], ignore_index=True)
+                case = {"case": f"{model}, on {asked} junk", "review": f"50 {given} junk"}
+                yield {"corpus": "BANKING77"} | case | compare(router, review[:50], mixed)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
+    parser.add_argument(
+        "--work", type=Path, default=leaderboard.WORK, help="where vectors are kept"
+    )
+    parser.add_argument("--out", type=Path, default=RESULTS / "learning.csv")
+    options = parser.parse_args()
+    leaderboard.WORK = options.work
+    with stored_vectors("default"):
+        parts = [(part, seed) for part in (hint3, complaints, junk) for seed in options.seeds]
+        rows = [{"seed": seed} | row for part, seed in parts for row in part(seed)]
+    pd.DataFrame(rows).round(4).to_csv(options.out, index=False)
+
+
+if __name__ == "__main__":
+    main()
