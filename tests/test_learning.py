@@ -166,6 +166,22 @@ def test_learning_the_calibration_texts_does_not_sink_the_threshold():
     assert flagged(router, TRAFFIC.text[150:]) < 0.09
 
 
+@pytest.mark.parametrize("calibrated", [False, True])
+def test_the_error_rate_holds_after_learning(calibrated):
+    router = trained().set_params(max_error_rate=0.1)
+    if calibrated:
+        router.calibrate(TRAFFIC.text[:150], labels=TRAFFIC.label[:150])
+    router.learn(BILLS.text[:40], BILLS.label[:40])
+    test = pd.concat([TRAFFIC[150:], BILLS[40:60]])
+    said = router.assess(test.text)
+    assert (said.label != test.label)[~said.is_novel].mean() < 0.13 < said.is_novel.mean() < 0.7
+    if calibrated:
+        really = np.sort(router.assess(TRAFFIC.text[:150]).confidence)
+        assert np.median(router.record_.confidence) == pytest.approx(np.median(really), abs=0.02)
+    else:
+        assert len(router.record_.right) == len(router.reference_) + 40
+
+
 def test_a_saved_model_learns_as_the_original_and_keeps_no_text(tmp_path):
     texts, labels = [*BILLS.text[:10], *SPAM, TRAIN.text.iloc[0]], ["new"] * 10 + ["<novel>"] * 21
     router = reopened(reopened(trained(), tmp_path).learn(texts, labels), tmp_path)

@@ -24,6 +24,7 @@ from .conformal import check_enough, p_values, texts_needed
 from .evidence import Archive
 from .junk import Junk
 from .reviews import Review, classes_of, has_drifted, looks_random
+from .routing import Record, check_reachable
 from .updating import Update, find, ledger, nearest, updated
 from ..files.spreadsheets import listed
 from ..gp.covariance import Cache, Points
@@ -33,6 +34,9 @@ from ..text.masking import Mask
 from ..text.related import Related, digests
 
 # %% ../../nbs/5_novelty/06d_learning.ipynb #fa11a4b8
+_STALE = "The calibration is older than what the model has learned: calibrate again."
+
+
 class Sample(NamedTuple):
     "The reviewed rows that may enter the reference."
 
@@ -76,74 +80,83 @@ def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 # %% ../../nbs/5_novelty/06d_learning.ipynb #2eb0ab83
-def _adjusted(router: Any, points: Points) -> tuple[np.ndarray, np.ndarray]:
-    "The points' scores, but for the offset of their length, and their probabilities."
+def _answers(router: Any, points: Points) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    "The points' scores, but for the offset of their length; their classes; their confidences."
     ones = np.ones(len(points), bool)
     said = [router.model_.detector_.judge(points[x], ones[x]) for x in blocks(len(points))]
     probabilities, *_, scores = map(np.concatenate, zip(*said, strict=True))
-    return router.offsets_.adjust(scores, probabilities.argmax(axis=1), 1 * ones), probabilities
+    best = probabilities.argmax(axis=1)
+    return router.offsets_.adjust(scores, best, 1 * ones), best, probabilities.max(axis=1)
 
 
-def _rescored(old: Any, new: Any, learned: Points) -> Baseline | None:
-    "The set-aside baseline as `new` scores it, if `old` has one."
+def _rescored(old: Any, new: Any, learned: Points) -> tuple[Baseline | None, Record | None]:
+    "The set-aside texts' baseline and record as `new` scores them, where `old` has those."
     baseline, now = old.baseline_, pd.Index(new.classes_).get_indexer(old.classes_)
-    by_class = np.zeros(len(new.classes_))
-    by_class[now[now >= 0]] = old.offsets_.weights[-len(now) :][now >= 0]
-    new.offsets_ = replace(old.offsets_, weights=np.r_[old.offsets_.weights[: -len(now)], by_class])
+    weights, by_class = old.offsets_.weights, np.zeros(len(new.classes_))
+    by_class[now[now >= 0]] = weights[-len(now) :][now >= 0]
+    new.offsets_ = replace(old.offsets_, weights=np.r_[weights[: -len(now)], by_class])
     if baseline is None or (aside := np.isin(baseline.scores, old.reference_)).mean() < 0.1:
-        return None  # it was set aside in format 1, which kept no points
+        return None, None  # they were set aside in format 1, which kept no points
     baseline = baseline[aside]
-    (before, _), (after, probabilities) = (_adjusted(x, baseline.points) for x in (old, new))
-    scores = baseline.scores + (after - before) * (nearest(baseline.points, learned)[1] < 0.95)
-    return replace(baseline, scores=scores, classes=probabilities.argmax(axis=1))
-
-# %% ../../nbs/5_novelty/06d_learning.ipynb #49b50f1d
-def _recalibrate(old: Any, new: Any, update: Update, sample: Sample, learned: Points) -> str:
-    held, verdict, book = update.held, update.verdict, update.model.ledger_
-    drawn = np.r_[sample.rows, False][held.row]  # an old point's row is -1
-    earlier, trained = held.reference.to_numpy(), held.trained.to_numpy()
-    raw, best, lengths = verdict.novelty, verdict.probabilities.argmax(1), held.length.to_numpy()
-    if not (fair := drawn | earlier | trained).any():
-        raise InputError("These labels would leave no known text to set the threshold from.")
-    if old.untouched_:
-        aside = _rescored(old, new, learned)
-        scores, fitted = (
-            new.offsets_.adjust(raw, best, lengths),
-            aside.scores if aside else old.reference_,
-        )
-        reference = np.sort(fitted)
-    else:
-        new.offsets_, fitted = Offsets.fit(raw[fair], best[fair], lengths[fair], len(new.classes_))
-        scores = new.offsets_.adjust(raw, best, lengths)
-        scores[fair], aside = fitted, None
-        reference = np.sort(scores[earlier])
-    drifted = has_drifted(sample.p) or has_drifted(p_values(scores[drawn], reference))
-    replaces, said = _outcome(old, sample, drifted)
-    chosen, new.untouched_ = drawn | (earlier & (not replaces)), old.untouched_ and not replaces
-    book["reference"] = np.isin(np.arange(len(book["group"])), held.index[chosen])
-    new.reference_ = reference if new.untouched_ else np.sort(scores[chosen])
-    check_enough(len(new.reference_), old.false_alarm_rate, old.strict)
-    new.training_reference_ = np.sort(scores[trained]) if trained.any() else new.reference_
-    points, young = (
-        update.model.detector_.points,
-        ~held.code.isin(held.code[chosen | trained]).to_numpy(),
+    before, (after, best, confidence) = (
+        _answers(old, baseline.points)[0],
+        _answers(new, baseline.points),
     )
-    everything = Baseline(points[held.index.to_numpy()], scores, best, held.group.to_numpy())
-    baseline = (
-        _joined(aside, everything[young])
-        if aside and new.untouched_
-        else everything[chosen | young]
+    unseen = nearest(baseline.points, learned)[1] < 0.95
+    moved = replace(baseline, scores=baseline.scores + (after - before) * unseen, classes=best)
+    if old.record_ is None or not np.isin(baseline.scores, old.record_.scores).all():
+        return moved, None
+    order = np.argsort(old.record_.scores)
+    rows, was = (
+        order[np.searchsorted(old.record_.scores[order], baseline.scores)],
+        now[baseline.classes],
     )
-    new.baseline_ = baseline[sample_rows(baseline.groups, old.random_state)]
-    if new.untouched_ and not aside:
-        said = "This model's calibration predates what it has learned: calibrate again."
-    return said
+    right = old.record_.right[rows] & ((was == best) | (was < 0) | ~unseen)
+    return moved, Record(
+        np.where(unseen, confidence, old.record_.confidence[rows]), right, moved.scores
+    )
 
 
 def _joined(first: Baseline, second: Baseline) -> Baseline:
     scores, classes = np.r_[first.scores, second.scores], np.r_[first.classes, second.classes]
     groups = np.r_[first.groups, second.groups + first.groups.max() + 1]
     return Baseline(stacked([first.points, second.points]), scores, classes, groups)
+
+# %% ../../nbs/5_novelty/06d_learning.ipynb #49b50f1d
+def _recalibrate(old: Any, new: Any, update: Update, sample: Sample, learned: Points) -> str:
+    model, held, verdict = update
+    drawn = np.r_[sample.rows, False][held.row]  # an old point's row is -1
+    earlier, trained = held.reference.to_numpy(), held.trained.to_numpy()
+    raw, best, lengths = verdict.novelty, verdict.probabilities.argmax(1), held.length.to_numpy()
+    check_enough((fair := drawn | earlier | trained).sum(), old.false_alarm_rate)
+    if old.untouched_:
+        aside, record = _rescored(old, new, learned)
+        scores = new.offsets_.adjust(raw, best, lengths)
+        reference = np.sort(aside.scores) if aside else old.reference_
+    else:
+        new.offsets_, fitted = Offsets.fit(raw[fair], best[fair], lengths[fair], len(new.classes_))
+        scores = new.offsets_.adjust(raw, best, lengths)
+        scores[fair] = fitted
+        reference = np.sort(scores[earlier])
+    drifted = has_drifted(sample.p) or has_drifted(p_values(scores[drawn], reference))
+    replaces, said = _outcome(old, sample, drifted)
+    chosen, new.untouched_ = drawn | (earlier & (not replaces)), old.untouched_ and not replaces
+    model.ledger_["reference"] = np.isin(range(len(model.detector_.codes)), held.index[chosen])
+    new.reference_ = reference if new.untouched_ else np.sort(scores[chosen])
+    new.training_reference_ = np.sort(scores[trained]) if trained.any() else new.reference_
+    young = ~held.code.isin(held.code[chosen | trained]).to_numpy()
+    baseline = Baseline(
+        model.detector_.points[held.index.to_numpy()], scores, best, held.group.to_numpy()
+    )
+    columns = verdict.probabilities.max(axis=1), best == held.code.to_numpy(), scores
+    new.record_ = Record(*(column[chosen | young] for column in columns))
+    if new.untouched_ and aside:
+        baseline, new.record_ = _joined(aside, baseline[young]), record or new.record_
+    else:
+        baseline = baseline[chosen | young]
+        said = _STALE if new.untouched_ else said
+    new.baseline_ = baseline[sample_rows(baseline.groups, old.random_state)]
+    return said
 
 # %% ../../nbs/5_novelty/06d_learning.ipynb #c766c38d
 def _learn_points(old: Any, new: Any, review: Review) -> tuple[list[Any], str]:
@@ -209,8 +222,7 @@ def _retrain(
     labels = label_array(table.label.tolist())
     train(new, Examples(texts, labels, np.arange(len(texts)), related.groups, _related=related))
     new.archive_.kept = old.archive_.kept
-    lost = "The calibration does not apply to the retrained model: calibrate again."
-    return before, lost if old.untouched_ and not replaces else said
+    return before, _STALE if old.untouched_ and not replaces else said
 
 
 def _learn_texts(
@@ -265,5 +277,7 @@ def taught(router: Any, review: Review, train: Callable[..., None]) -> Any:
             more = Mask.fit([review.texts[row] for row in rows], review.related.groups[rows])
             new.mask_ = Mask(np.unique(np.r_[router.mask_.common, more.common]))
         before, said = _learn_points(router, new, review)
+    check_enough(len(new.reference_), new.false_alarm_rate, new.strict)
+    check_reachable(new)
     new.changes_ = [*_changes(router, new, review, before), *filter(None, [said])]
     return new

@@ -27,9 +27,11 @@ from textnovelty.gp.posterior import (
     Verdict,
     choose_kernel,
     fit_detector,
+    ledger_of,
     noise_by_class,
+    solve_device,
 )
-from ..kernel import EXACT_TEXTS, ledger_of, solve_device
+from ..kernel import EXACT_TEXTS
 from ..text.related import Related, digests
 
 # %% ../../nbs/5_novelty/06b_updating.ipynb #c955eb33

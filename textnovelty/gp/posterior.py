@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['MIXES', 'NOISES', 'noise_by_class', 'choose_kernel', 'typical_means', 'fit_softmax', 'Verdict', 'Alerts', 'Detector',
-           'Lesson', 'fit_detector']
+           'Lesson', 'fit_detector', 'solve_device', 'ledger_of']
 
 # %% ../../nbs/2_model/12_posterior.ipynb #3a3c7d14
 from collections.abc import Iterable
@@ -16,10 +16,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize, special
 
+from ..core.hardware import pick_device
 from . import regression
 from .covariance import Mix, Points, kernel
-from ..models.classifier import as_section, section
-from ..text.related import Related
+from ..models.classifier import Arrays, as_section, section
+from ..text.related import Related, digests
 
 # %% ../../nbs/2_model/12_posterior.ipynb #ea41891e
 MIXES = [(1.0, 0.3), (1.0, 0.7), (0.5, 1.0), (0.0, 1.0)]
@@ -220,3 +221,20 @@ def fit_detector(
     learned = (weights.astype(np.float32), roots, typical, sharpness / typical**power, scales)
     detector = Detector(points, codes, np.array(mix), *learned)
     return detector, fair, _verdict(sharpness * means / without**power, support, distance, scales)
+
+# %% ../../nbs/2_model/12_posterior.ipynb #22ed8db6
+def solve_device(device: str, texts: int) -> str:
+    on_cpu = device == "cpu" or (device == "auto" and texts <= 10_000)
+    return "cpu" if on_cpu else pick_device(device)
+
+# %% ../../nbs/2_model/12_posterior.ipynb #894108d3
+def ledger_of(texts: list[str], groups: np.ndarray, counted: np.ndarray, trained: bool) -> Arrays:
+    "What is kept about the points of these texts."
+    return {
+        "digest": digests(texts),
+        "length": np.array([len(text.strip()) for text in texts], int),
+        "group": groups,
+        "counted": counted,  # whether its held-out score is of any use
+        "reference": counted & trained,  # whether that score is in the reference
+        "trained": np.full(len(texts), trained),  # as opposed to reviewed
+    }
