@@ -26,6 +26,7 @@ from textnovelty.decisions.baseline import (
     rounded,
     sample_rows,
     stacked,
+    training_points,
     with_points,
 )
 from textnovelty.decisions.calibration import (
@@ -114,7 +115,8 @@ def _train(router: Any, examples: Examples) -> None:
     router.archive_ = Archive.of(examples.texts, examples.labels, examples.related)
     rows = held.rows[some := sample_rows(examples.groups[held.rows], router.random_state)]
     if has_closed_form(model):
-        points, lexicon = model.detector_.points[model._held_out_points[some]], None
+        vectors, lexicon = model.detector_.points.vectors[model._held_out_points[some]], None
+        points = training_points([masked.texts[row] for row in rows], vectors, model.lexicon_)
     else:
         points, lexicon = lexical_points([masked.texts[row] for row in rows])
     router.baseline_ = Baseline(points, scores[some], classes[some], examples.groups[rows], lexicon)
