@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .core.errors import DataWarning, InputError
 from .core.texts import as_texts, index_of
-from .decisions import conformal
+from .decisions import conformal, discovery
 from textnovelty.decisions.baseline import (
     Baseline,
     lexical_points,
@@ -43,6 +43,7 @@ from .decisions.junk import Junk
 from .decisions.learning import taught
 from .decisions.reviews import read_review, without_junk
 from .decisions.routing import Record, check_reachable, is_unsure, sets_limit
+from .decisions.themes import Themes
 from .models import storage
 from textnovelty.models.classifier import (
     SCORING,
@@ -311,18 +312,12 @@ class NoveltyClassifier(TextClassifier):
         masked = self.mask_(as_texts(texts))
         return self.model_.embed(masked) if hasattr(self.model_, "embed") else None
 
-    def discover(self, texts: Any) -> Any:
-        "Group the texts that are flagged as novel into candidate classes."
-        from textnovelty.decisions.themes import find_themes
-
-        index = index_of(texts)
-        column = pd.Series(as_texts(texts), index=index, dtype=object)
-        table = self.assess(column)
-        # Texts just short of a flag help to shape the themes, but are not reported.
-        near = ((table.p_value <= 2 * self.false_alarm_rate) & (table.reason != "empty")).to_numpy()
-        vectors = self.embed(column[near]) if near.any() else None
-        borderline = (table.reason != "novel").to_numpy()[near]
-        return find_themes(column[near], vectors, column[~near], self.random_state, borderline)
+    def discover(
+        self, texts: Any, groups: Any = None, false_discovery_rate: float | None = None
+    ) -> Themes:
+        "Judge a batch together: a decision for each text, an alarm, and candidate classes."
+        check_is_fitted(self)
+        return discovery.discover(self, texts, groups, false_discovery_rate)
 
     def prepared(self, texts: Any) -> Self:
         "An unfitted copy that has done, for these texts, the work that needs no labels."
