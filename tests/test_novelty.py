@@ -196,8 +196,8 @@ def test_a_text_past_the_limit_is_refused(clf):
 def test_discover_reports_the_flagged_texts_and_no_others(clf):
     texts = pd.concat([TEST.text[:20], SAMPLE.text[SAMPLE.label == "account_access"][:40]])
     texts[-1] = ""
-    flagged = texts.index[clf.assess(texts).reason == "novel"]
-    assert sorted(clf.discover(texts).texts.index) == sorted(flagged)
+    found = clf.discover(texts)
+    assert sorted(found.texts.index) == sorted(texts.index[found.decisions.reason == "novel"])
     assert clf.discover([]).texts.empty
 
 

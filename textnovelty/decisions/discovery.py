@@ -25,15 +25,16 @@ from textnovelty.decisions.baseline import (
     stacked,
     with_points,
 )
+from .routing import is_unsure
 from .themes import Themes, cluster, cohesion, describe
-from .traffic import Contrast, contrast
+from .traffic import Contrast, class_weights, contrast
 from ..gp.covariance import Points
 from ..text.related import Related
 
 # %% ../../nbs/5_novelty/06e_discovery.ipynb #a12444f6
 def rings(p: np.ndarray, decoys: int, shares_changed: bool = False) -> bool:
     "Whether more of the p-values are tiny than known texts would give."
-    expected = len(p) * (t := max(0.003, 2 / decoys))
+    expected = len(p) * (t := np.clip(4 / decoys, 0.003, 0.025))
     total, spread = (
         (1 - p / (2 * t)).clip(min=0).sum(),
         np.sqrt(expected * 2 / 3 * (1 + len(p) / decoys)),
@@ -46,24 +47,29 @@ def how_many(p: np.ndarray) -> int:
     return max(0, round(((p <= 0.1).sum() - 0.1 * len(p)) / 0.9))
 
 # %% ../../nbs/5_novelty/06e_discovery.ipynb #1c4a5172
-def _has_drifted(
-    found: Contrast, p: np.ndarray, themes: np.ndarray, alone: np.ndarray, usual: np.ndarray
+def _is_a_style(
+    baseline: Baseline, batch: Baseline, flagged: np.ndarray, confidence: np.ndarray
 ) -> bool:
-    if found.separation > max(0.12, 3 * found.chance):
-        return True
-    flagged = p <= 0.05
-    if flagged.mean() < 1 / 6 or (themes == 1).sum() > 0.6 * flagged.sum():
+    count = 1 + max(baseline.classes.max(), batch.classes.max())
+    if (
+        flagged.sum() < 30
+        or class_weights(baseline.classes, batch.classes[flagged], count) is not None
+    ):
         return False
-    stranger = (
-        np.mean(np.searchsorted(np.sort(usual), alone[~flagged])) / len(usual)
-        if not flagged.all()
-        else 1
-    )
-    return bool(found.separation > 0.04 or stranger > 0.52)
+    return flagged.mean() > 1 / 3 or confidence[flagged].mean() > 0.9 * confidence[~flagged].mean()
+
+
+def _is_diffuse(
+    found: Contrast, baseline: Baseline, batch: Baseline, flagged: np.ndarray, themes: np.ndarray
+) -> bool:
+    if not 1 / 6 < flagged.mean() < 1 or (themes == 1).sum() > 0.6 * flagged.sum():
+        return False
+    ranks = np.searchsorted(np.sort(baseline.scores), batch.scores[~flagged])
+    return found.separation > 0.04 or ranks.mean() > 0.52 * len(baseline.scores)
 
 # %% ../../nbs/5_novelty/06e_discovery.ipynb #c2d2c141
 def _dense(points: Points) -> np.ndarray:
-    if points.vectors.shape[1]:
+    if points.vectors.shape[1] or not len(points):
         return points.vectors.astype(np.float32)
     wide = points.sketches.shape[1]
     fold = sparse.csr_array((np.ones(wide, np.float32), (np.arange(wide), np.arange(wide) % 1024)))
@@ -71,14 +77,14 @@ def _dense(points: Points) -> np.ndarray:
 
 
 def _themes(
-    p: np.ndarray, unit: np.ndarray, least: float, rate: float, seed: int | None
+    p: np.ndarray, unit: np.ndarray, tight: tuple[float, float], rate: float, seed: int | None
 ) -> np.ndarray:
     count = max((stats.false_discovery_control(p) <= 0.15).sum(), how_many(p))
     rows, numbers = (
         np.argsort(p, kind="stable")[: min(count, (p <= rate).sum())],
         np.zeros(len(p), int),
     )
-    numbers[rows] = cluster(unit[rows], least, seed)
+    numbers[rows] = cluster(unit[rows], *tight, seed)
     return numbers
 
 # %% ../../nbs/5_novelty/06e_discovery.ipynb #6413df5d
@@ -103,10 +109,11 @@ def _examine(
     router: Any,
     baseline: Baseline | None,
     batch: Baseline,
-    own: np.ndarray,
+    alone: pd.DataFrame,  # what `assess` says of the batch
     unit: np.ndarray,
     tight: float,
 ) -> _Findings:
+    own = alone.p_value.to_numpy()
     rate, seed, none = router.false_alarm_rate, router.random_state, np.zeros(len(own), int)
     if len(own) >= 20 and np.median(own) > 0.95:
         return _Findings(None, none, remark="These look like the training texts themselves.")
@@ -121,7 +128,7 @@ def _examine(
             else "The model holds too few known texts to compare a batch with"
         )
         alarm, remark = rings(own, len(router.reference_)), f"{why}, so each text was judged alone."
-        themes = _themes(own, unit, tight / 2, rate, seed) if alarm else none
+        themes = _themes(own, unit, (tight, 0.5), rate, seed) if alarm else none
         return _Findings(
             None, themes, alarm, False, alarm * how_many(own) / max(len(own), 1), remark
         )
@@ -130,11 +137,18 @@ def _examine(
         conformal.p_values(size - found.above.round(), np.arange(size), x)
         for x in (False, router.strict)
     )
-    themes = _themes(plain, unit, tight / 4, max(rate, 0.05), seed)
-    if _has_drifted(found, plain, themes, batch.scores, baseline.scores):
-        return _Findings(None, _themes(own, unit, tight / 2, rate, seed), drift=True, remark=_DRIFT)
+    themes = _themes(plain, unit, (tight, 0.25), max(rate, 0.05), seed)
+    alarm, flagged = rings(plain, size, found.shares_changed), plain <= 0.05
+    if (
+        found.separation > max(0.12, 3 * found.chance)
+        or (alarm and _is_a_style(baseline, batch, flagged, alone.confidence.to_numpy()))
+        or _is_diffuse(found, baseline, batch, flagged, themes)
+    ):
+        return _Findings(
+            None, _themes(own, unit, (tight, 0.5), rate, seed), drift=True, remark=_DRIFT
+        )
     remark = _SHARES * found.shares_changed
-    if not rings(plain, size, found.shares_changed):
+    if not alarm:
         return _Findings(None, none, remark=remark)
     return _Findings(p, themes, True, False, how_many(plain) / len(p), remark)
 
@@ -152,8 +166,12 @@ def _verdict(found: _Findings, new: int, total: int, themes: int) -> str:
     said = f"Nothing new stands out in these {total:,} texts."
     if found.alarm:
         said = f"About {new:,} of these {total:,} texts belong to no known class"
-        said += f", in {themes} theme{'s' * (themes > 1)}." if themes else ", with no common theme."
-        said += " If they only share a new footer or format, use `calibrate`." * (new > total / 2)
+        said += (
+            f", in {themes} theme{'s' * int(themes > 1)}." if themes else ", with no common theme."
+        )
+        said += " If they only share a new footer or format, use `calibrate`." * int(
+            new > total / 2
+        )
     return f"{said} {found.remark}".strip()
 
 
@@ -163,8 +181,9 @@ def _decide(
     flagged, empty = p <= router.false_alarm_rate, (table.reason == "empty").to_numpy()
     if false_discovery_rate is not None and not empty.all():
         flagged[~empty] = stats.false_discovery_control(p[~empty]) <= false_discovery_rate
-    reason = np.where(empty, "empty", np.where(flagged, "novel", "known"))
-    return table.assign(p_value=p, is_novel=flagged | empty, reason=reason)
+    unsure = is_unsure(router, table.confidence.to_numpy())
+    reason = np.select([empty, flagged, unsure], ["empty", "novel", "unsure"], "known")
+    return table.assign(p_value=p, is_novel=reason != "known", reason=reason)
 
 # %% ../../nbs/5_novelty/06e_discovery.ipynb #2f5b8258
 def discover(router: Any, texts: Any, groups: Any, false_discovery_rate: float | None) -> Themes:
@@ -188,7 +207,7 @@ def discover(router: Any, texts: Any, groups: Any, false_discovery_rate: float |
             normalize(vectors - centre),
             cohesion(normalize(known - centre), (baseline or batch).classes),
         )
-        found = _examine(router, baseline, batch, p[rows], vectors[rows], max(tight, 0.02))
+        found = _examine(router, baseline, batch, table.iloc[rows], vectors[rows], max(tight, 0.02))
     stand_in = pd.Index(related.stand_ins()[rows]).get_indexer(related.stand_ins())
     if found.p is not None:
         unreadable = table.novelty_score.to_numpy() >= router.reference_[-1] + 1

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.cluster.hierarchy import fcluster, linkage, to_tree
 from scipy.spatial.distance import squareform
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
@@ -30,17 +30,38 @@ def cohesion(unit: np.ndarray, classes: np.ndarray) -> float:
     within = (sizes * (by_class.mean().to_numpy() ** 2).sum(axis=1) - 1) / (sizes - 1).clip(min=1)
     return float(np.median(within[sizes >= min(5, sizes.max())]))
 
+# %% ../../nbs/5_novelty/06_themes.ipynb #44fdce9d
+def _split(unit: np.ndarray, rows: np.ndarray, usual: float) -> list[np.ndarray]:
+    if len(rows) < 10:
+        return [rows]
+    node = to_tree(
+        linkage(squareform(np.maximum(1 - unit[rows] @ unit[rows].T, 0), checks=False), "average")
+    )
+    while min(node.left.count, node.right.count) < max(4, 0.15 * len(rows)):  # past the strays
+        if (node := max(node.left, node.right, key=lambda x: x.count)).count < len(rows) / 2:
+            return [rows]
+    a, b = (unit[rows[side.pre_order()]] for side in (node.left, node.right))
+    within = np.sqrt(max(cohesion(a, np.zeros(len(a))) * cohesion(b, np.zeros(len(b))), 0))
+    if within < 0.6 * usual or a.mean(axis=0) @ b.mean(axis=0) > 0.4 * within:
+        return [rows]
+    nearer_a = unit[rows] @ (a.mean(axis=0) - b.mean(axis=0)) > 0
+    if nearer_a.all() or not nearer_a.any():
+        return [rows]
+    return _split(unit, rows[nearer_a], usual) + _split(unit, rows[~nearer_a], usual)
+
 # %% ../../nbs/5_novelty/06_themes.ipynb #dc3541d7
 _SAMPLE = 2000
 
 
-def cluster(unit: np.ndarray, least: float, seed: int | None = 0) -> np.ndarray:
-    "A theme for each row, from 1 by size, whose rows have a mean cosine of `least` or more."
+def cluster(unit: np.ndarray, usual: float, fraction: float, seed: int | None = 0) -> np.ndarray:
+    "A theme for each row, from 1 by size, given the `usual` cohesion of a class."
     if len(unit) < 3:
         return np.zeros(len(unit), int)
     rows = np.random.default_rng(seed).permutation(len(unit))[:_SAMPLE]
     distances = squareform(np.maximum(1 - unit[rows] @ unit[rows].T, 0), checks=False)
-    found = fcluster(linkage(distances, "average"), 1 - least, "distance") - 1
+    loose = fcluster(linkage(distances, "average"), 1 - (least := fraction * usual), "distance")
+    parts = [x for n in np.unique(loose) for x in _split(unit, rows[loose == n], usual)]
+    rows, found = np.concatenate(parts), np.repeat(range(len(parts)), [len(x) for x in parts])
     cosines = unit @ pd.DataFrame(unit[rows]).groupby(found).mean().to_numpy().T
     groups = np.where(cosines.max(axis=1) >= least, cosines.argmax(axis=1), -1)
     groups[rows] = found
