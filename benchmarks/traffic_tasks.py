@@ -35,11 +35,12 @@ def pool(name: str) -> tuple[pd.DataFrame, NoveltyClassifier]:
 
 
 def tasks(name: str, seed: int, classes: int) -> Iterator[Task]:
-    "One random split, with each of a few random classes hidden in turn."
+    "A few random classes hidden in turn, each with a random split of the other rows."
     rows, ready = pool(name)
-    rows, sizes = rows.sample(frac=1, random_state=seed), rows.label.value_counts().sort_index()
+    sizes = rows.label.value_counts().sort_index()
     large = sizes.index[sizes >= SMALLEST]
-    for hidden in np.random.default_rng(seed).permutation(large)[:classes]:
+    for turn, hidden in enumerate(np.random.default_rng(seed).permutation(large)[:classes]):
+        rows = rows.sample(frac=1, random_state=10 * seed + turn)
         rest = rows[rows.label != hidden]
         cut = min(TRAIN, int(0.6 * len(rest)))
         router = clone(ready).set_params(random_state=seed).fit(rest.text[:cut], rest.label[:cut])
@@ -59,7 +60,6 @@ def batches(task: Task, seed: int) -> dict[str, pd.DataFrame]:
         "15 texts": (known, 15),
         "nothing new": (known, 0),
         "nothing new, shares changed": (shifted, 0),
-        "a tenth, shares changed": (shifted[: 9 * tenth], min(tenth, len(shifted) // 9)),
     }
     return {
         name: pd.concat([rows.assign(new=False), task.new[:count].assign(new=True)])

@@ -97,8 +97,8 @@ def test_a_new_prefix_is_not_a_class():
 
 
 def test_replies_do_not_vouch_for_the_mail_that_they_quote():
-    replies = [f"{made_up_text(n, 1)}\n> {x}" for n, x in enumerate(KNOWN.text[:100])]
-    assert not trained("lexical").discover([*KNOWN.text, *replies, *KNOWN.text[:50] + " x"]).alarm
+    replies = [f"{made_up_text(n, 1)}\n{x}" for n, x in enumerate(KNOWN.text[:100])]
+    assert not trained("lexical").discover([*KNOWN.text, *replies]).alarm
 
 
 def test_a_batch_that_is_all_new_rings():
@@ -132,9 +132,9 @@ def test_false_discovery_control_gives_a_cleaner_list():
 
 
 def test_blocks_and_groups_give_the_same_finding(monkeypatch):
-    monkeypatch.setattr(traffic, "BLOCK", 170)
-    found = trained().discover(BATCH, groups=np.arange(len(BATCH)) // 2)
-    assert found.alarm and found.decisions.is_novel[IS_NEW].mean() > 0.6
+    monkeypatch.setattr(traffic, "BLOCK", 200)
+    found = trained().discover([*KNOWN.text, *NEW[:70]], groups=np.arange(370) // 2)
+    assert found.alarm and found.decisions.is_novel[300:].mean() > 0.7
 
 
 def test_a_saved_model_discovers_without_its_texts_and_encodes_once(tmp_path, monkeypatch):

@@ -315,6 +315,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '.', 'git_u
                                                                                                'textnovelty/decisions/traffic.py'),
                                                'textnovelty.decisions.traffic.find_twins': ( '5_novelty/traffic.html#find_twins',
                                                                                              'textnovelty/decisions/traffic.py'),
+                                               'textnovelty.decisions.traffic.same_shares': ( '5_novelty/traffic.html#same_shares',
+                                                                                              'textnovelty/decisions/traffic.py'),
                                                'textnovelty.decisions.traffic.separation': ( '5_novelty/traffic.html#separation',
                                                                                              'textnovelty/decisions/traffic.py'),
                                                'textnovelty.decisions.traffic.smoother': ( '5_novelty/traffic.html#smoother',

@@ -27,7 +27,7 @@ from textnovelty.decisions.baseline import (
 )
 from .routing import is_unsure
 from .themes import Themes, cluster, cohesion, describe
-from .traffic import Contrast, class_weights, contrast
+from .traffic import Contrast, contrast, same_shares
 from ..gp.covariance import Points
 from ..text.related import Related
 
@@ -42,21 +42,17 @@ def rings(p: np.ndarray, decoys: int, shares_changed: bool = False) -> bool:
     return bool(total > max(2, expected + (4 if shares_changed else 2.5) * spread))
 
 
-def how_many(p: np.ndarray) -> int:
-    "About how many texts are new: those with p up to 0.1, less the known texts expected there."
-    return max(0, round(((p <= 0.1).sum() - 0.1 * len(p)) / 0.9))
+def how_many(p: np.ndarray, up_to: float = 0.1) -> int:
+    "About how many texts are new: those with small p-values, less the known texts expected there."
+    return max(0, round(((p <= up_to).sum() - up_to * len(p)) / (1 - up_to)))
 
 # %% ../../nbs/5_novelty/06e_discovery.ipynb #1c4a5172
 def _is_a_style(
     baseline: Baseline, batch: Baseline, flagged: np.ndarray, confidence: np.ndarray
 ) -> bool:
-    count = 1 + max(baseline.classes.max(), batch.classes.max())
-    if (
-        flagged.sum() < 30
-        or class_weights(baseline.classes, batch.classes[flagged], count) is not None
-    ):
+    if flagged.sum() < 30 or same_shares(baseline.classes, batch.classes[flagged]) < 0.05:
         return False
-    return flagged.mean() > 1 / 3 or confidence[flagged].mean() > 0.9 * confidence[~flagged].mean()
+    return flagged.mean() > 1 / 3 or confidence[flagged].mean() > 0.8 * confidence[~flagged].mean()
 
 
 def _is_diffuse(
@@ -79,7 +75,7 @@ def _dense(points: Points) -> np.ndarray:
 def _themes(
     p: np.ndarray, unit: np.ndarray, tight: tuple[float, float], rate: float, seed: int | None
 ) -> np.ndarray:
-    count = max((stats.false_discovery_control(p) <= 0.15).sum(), how_many(p))
+    count = max((stats.false_discovery_control(p) <= 0.15).sum(), how_many(p, 0.05))
     rows, numbers = (
         np.argsort(p, kind="stable")[: min(count, (p <= rate).sum())],
         np.zeros(len(p), int),
