@@ -2,7 +2,7 @@
 
     python benchmarks/learning.py
 
-Writes nbs/results/learning.csv. The settings were chosen on seed 0, and the seeds here are others.
+Writes nbs/results/learning.csv. The settings were chosen on other seeds than these.
 Vectors are kept with the leaderboard's.
 """
 
@@ -16,11 +16,14 @@ import leaderboard
 import numpy as np
 import pandas as pd
 from leaderboard import RESULTS, corpus, stored_vectors, tasks
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import make_pipeline
 
 from textnovelty.novelty import NoveltyClassifier
 
-NOVEL = "<novel>"
+NOVEL, NEXT = "<novel>", "Vehicle loan or lease"
 Rows = Iterator[dict[str, Any]]
 
 
@@ -37,12 +40,17 @@ def measure(router: NoveltyClassifier, test: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def compare(router: NoveltyClassifier, review: pd.DataFrame, test: pd.DataFrame) -> dict[str, Any]:
-    "The router on `test`, before and after a plain `learn` on `review`."
-    after = copy.copy(router).learn(review.text, review.label)
-    row = {f"{name}_before": value for name, value in measure(router, test).items()}
-    reset = any("was reset" in sentence for sentence in after.changes_)
-    return row | measure(after, test) | {"threshold_reset": reset}
+def compare(
+    router: NoveltyClassifier, review: pd.DataFrame, test: pd.DataFrame, others: Any = None
+) -> dict[str, Any]:
+    "The router on `test`, and on `others` that stay novel, before and after a plain `learn`."
+    after, row = copy.copy(router).learn(review.text, review.label), {}
+    for suffix, model in {"_before": router, "": after}.items():
+        found = measure(model, test)
+        if others is not None:
+            found["next_caught"] = model.assess(others).is_novel.mean()
+        row |= {name + suffix: value for name, value in found.items()}
+    return row | {"threshold_reset": any("was reset" in said for said in after.changes_)}
 
 
 def reviews(router: NoveltyClassifier, batch: pd.DataFrame, seed: int) -> dict[str, pd.DataFrame]:
@@ -67,19 +75,28 @@ def hint3(seed: int) -> Rows:
 
 
 def complaints(seed: int) -> Rows:
-    "A hidden product of 45 complaints or more, at up to a tenth of the batch."
+    """A hidden product of 45 complaints or more, at up to a tenth of the batch.
+
+    A theme is 25 of its complaints and 5 others. One small product is never learned, and shows what
+    learning costs the next new class.
+    """
     for product, task in tasks("complaints", seed):
-        traffic = pd.DataFrame({"text": task.test, "label": task.truth, "novel": task.novel})
         if task.novel.sum() < 45:
             continue
-        known, novel = traffic[~task.novel], traffic[task.novel]
-        batch = pd.concat(
-            [known, novel.sample(min(len(novel), len(known) // 9), random_state=seed)]
+        train = pd.DataFrame({"text": task.train, "label": task.labels})
+        test = pd.DataFrame({"text": task.test, "label": task.truth, "novel": task.novel})
+        (train, traffic), others = zip(
+            *((x[x.label != NEXT], x[x.label == NEXT]) for x in (train, test)), strict=True
         )
-        router = NoveltyClassifier(random_state=seed).fit(task.train, task.labels)
-        given = reviews(router, batch, seed)
+        known, novel = (
+            traffic[~traffic.novel],
+            traffic[traffic.novel].sample(frac=1, random_state=seed),
+        )
+        router = NoveltyClassifier(random_state=seed).fit(train.text, train.label)
+        given = reviews(router, pd.concat([known, novel[: len(known) // 9]]), seed)
+        given["30 of a theme"] = pd.concat([novel[:25], known.sample(5, random_state=seed)])
         for name, review in given.items():
-            row = compare(router, review, traffic.drop(review.index))
+            row = compare(router, review, traffic.drop(review.index), pd.concat(others).text)
             found = {"new_texts": review.novel.sum()}
             yield {"corpus": "complaints", "case": product, "review": name} | row | found
 
@@ -94,12 +111,13 @@ def junk(seed: int) -> Rows:
     kinds = {
         name: x.sample(350, random_state=seed).assign(label=NOVEL) for name, x in kinds.items()
     }
-    for model in ("default", "lexical"):
+    pipeline = make_pipeline(TfidfVectorizer(), LogisticRegression(C=20))
+    for name, model in {"default": None, "lexical": "lexical", "pipeline": pipeline}.items():
         router = NoveltyClassifier(model, random_state=seed).fit(train.text, train.label)
         for given, review in kinds.items():
             for asked, others in kinds.items():
                 mixed = pd.concat([test[~test.novel], others[50:]], ignore_index=True)
-                case = {"case": f"{model}, on {asked} junk", "review": f"50 {given} junk"}
+                case = {"case": f"{name}, on {asked} junk", "review": f"50 {given} junk"}
                 yield {"corpus": "BANKING77"} | case | compare(router, review[:50], mixed)
 
 

@@ -167,6 +167,7 @@ def learn(
             show_default=False,
         ),
     ] = None,
+    max_error_rate: ErrorRate = None,
     device: Device = "auto",
     **layout: Any,
 ) -> None:
@@ -181,7 +182,7 @@ def learn(
         check_apart(out, model, *files)
         check_folder(out)
     with claim_folder(model) if in_place else nullcontext():  # keeps other writers out
-        classifier = _load(model, None, device)
+        classifier = _load(model, None, device, max_error_rate)
         learn_files(classifier, files, random, text=text, label=label, group=group, **layout)
         classifier.save(out or model, keep_texts=classifier.archive_ is not None)
     print(*classifier.changes_, f"Saved the model to {out or model}.", sep="\n")

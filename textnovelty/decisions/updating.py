@@ -104,34 +104,37 @@ def _lesson(
     return targets, Lesson(mix, level * _column_noise(targets), values)
 
 # %% ../../nbs/5_novelty/06b_updating.ipynb #2d522352
-_SMOOTHING, _YOUNG, _JUNK, _JUNK_FLOOR = 2.0, 1.6, 12.0, 0.15
+def _smooth(detector: Detector, groups: np.ndarray, marked: np.ndarray, noise: float) -> Any:
+    "The weights and held-out means of a regression on whether a point is marked."
+    if not marked.any():
+        return np.zeros((2, len(marked), 1))
+    gram = kernel(detector.points, detector.points, tuple(detector.mix), np.float32)
+    return regression.solve(gram, 1.0 * marked[:, None], np.full(len(marked), noise), groups)
 
 
 def _alerted(
     detector: Detector, table: pd.DataFrame, fair: np.ndarray, verdict: Verdict
 ) -> Verdict:
     "Give the detector its alerts, if it needs any, and return the held-out verdict with them."
-    codes, classes = detector.codes, len(detector.typical)
-    sizes = np.bincount(codes, minlength=classes + 1)
-    young = (np.bincount(codes, table.trained, classes + 1) == 0) & (sizes >= 3) & (sizes < 100)
-    young[-1] = False
+    codes, classes, groups = detector.codes, len(detector.typical), table.group.to_numpy()
+    sizes, trained = (np.bincount(codes, x, classes + 1) for x in (None, table.trained))
+    young = (trained == 0) & (sizes >= 3) & (sizes < 100) & (np.arange(classes + 1) < classes)
     if not young.any() and not sizes[-1]:
         return verdict
-    wanted = np.c_[young[codes], codes == classes].astype(float)
-    gram = kernel(detector.points, detector.points, tuple(detector.mix), np.float32)
-    weights, means = regression.solve(
-        gram, wanted, np.full(len(codes), _SMOOTHING), table.group.to_numpy()
+    parts = (
+        _smooth(detector, groups, young[codes], 20.0),
+        _smooth(detector, groups, codes == classes, 2.0),
     )
-    ordinary = means[fair][table.trained.to_numpy()[fair], 0]
+    weights, means = map(np.hstack, zip(*parts, strict=True))
+    ordinary = means[fair[~young[codes[fair]]], 0]
     missed = ~young[verdict.probabilities.argmax(axis=1)][young[codes[fair]]]
-    slopes = np.array(
-        [_YOUNG * missed.sum() / max(len(missed), 1) / max(ordinary.std(), 1e-3), _JUNK]
+    slope = 2.5 * missed.sum() / max(len(missed), 1)
+    centre, spread = (ordinary.mean(), ordinary.std()) if len(ordinary) else (0, np.inf)
+    slopes = np.array([slope / max(spread, 1e-4), 12])
+    applies = np.c_[~young[:-1], np.ones(classes, bool)]
+    detector.alerts = Alerts(
+        (weights * slopes).astype(np.float32), slopes * [centre, 0.15], applies
     )
-    floors, applies = (
-        np.r_[ordinary.mean(), _JUNK_FLOOR],
-        np.c_[~young[:-1], np.ones(classes, bool)],
-    )
-    detector.alerts = Alerts((weights * slopes).astype(np.float32), floors * slopes, applies)
     return detector.alerts.raised(verdict, means[fair] * slopes)
 
 # %% ../../nbs/5_novelty/06b_updating.ipynb #830c8c88
