@@ -33,14 +33,14 @@ class Junk:
         assert lexicon is not None
         lexicon = lexicon.extended(reading.counts)
         points = stacked([*([earlier.points] if earlier else []), Points.of(reading, lexicon)])
-        floor = np.quantile(nearest(baseline.points, points)[1], 0.9).clip(0.2, 0.8)
+        floor = np.quantile(nearest(baseline.points, points)[1], 0.995).clip(0.2, 0.8)
         return cls(rounded(points), lexicon, float(floor))
 
     def rise(self, texts: list[str] | Points) -> np.ndarray:
         "What to add to the score of each masked text, or of each point."
         if not isinstance(texts, Points):
             texts = Points.of(Reading.of(texts, (), "cpu"), self.lexicon)
-        return 8 * (nearest(texts, self.points)[1] - self.floor).clip(min=0) / (1 - self.floor)
+        return 16 * (nearest(texts, self.points)[1] - self.floor).clip(min=0) / (1 - self.floor)
 
     def arrays(self) -> Arrays:
         "Everything in it, for saving."

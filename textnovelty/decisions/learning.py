@@ -18,7 +18,7 @@ import pandas as pd
 from ..core.errors import InputError
 from ..core.hardware import blocks
 from ..core.texts import label_array
-from .baseline import Baseline, sample_rows, stacked
+from .baseline import Baseline, sample_rows, stacked, training_points
 from .calibration import Offsets, has_closed_form
 from .conformal import check_enough, p_values, texts_needed
 from .evidence import Archive
@@ -122,8 +122,20 @@ def _joined(first: Baseline, second: Baseline) -> Baseline:
     groups = np.r_[first.groups, second.groups + first.groups.max() + 1]
     return Baseline(stacked([first.points, second.points]), scores, classes, groups)
 
+# %% ../../nbs/5_novelty/06d_learning.ipynb #9adf7655
+def _for_baseline(old: Any, points: Points, reviewed: Points) -> tuple[Points, np.ndarray]:
+    "The model's `points` as a baseline holds them, and which of them there are."
+    if not old.model_.lexicon_.private:
+        return points, np.ones(len(points), bool)
+    pool = stacked([old.baseline_.points, reviewed])
+    row_of = {vector.tobytes(): row for row, vector in enumerate(pool.vectors)}
+    rows = np.array([row_of.get(vector.tobytes(), -1) for vector in points.vectors], int)
+    return pool[rows], rows >= 0
+
 # %% ../../nbs/5_novelty/06d_learning.ipynb #49b50f1d
-def _recalibrate(old: Any, new: Any, update: Update, sample: Sample, learned: Points) -> str:
+def _recalibrate(
+    old: Any, new: Any, update: Update, sample: Sample, learned: Points, fresh: Points
+) -> str:
     model, held, verdict = update
     drawn = np.r_[sample.rows, False][held.row]  # an old point's row is -1
     earlier, trained = held.reference.to_numpy(), held.trained.to_numpy()
@@ -145,15 +157,14 @@ def _recalibrate(old: Any, new: Any, update: Update, sample: Sample, learned: Po
     new.reference_ = reference if new.untouched_ else np.sort(scores[chosen])
     new.training_reference_ = np.sort(scores[trained]) if trained.any() else new.reference_
     young = ~held.code.isin(held.code[chosen | trained]).to_numpy()
-    baseline = Baseline(
-        model.detector_.points[held.index.to_numpy()], scores, best, held.group.to_numpy()
-    )
+    points, there = _for_baseline(old, model.detector_.points[held.index.to_numpy()], fresh)
+    baseline = Baseline(points, scores, best, held.group.to_numpy())
     columns = verdict.probabilities.max(axis=1), best == held.code.to_numpy(), scores
     new.record_ = Record(*(column[chosen | young] for column in columns))
     if new.untouched_ and aside:
-        baseline, new.record_ = _joined(aside, baseline[young]), record or new.record_
+        baseline, new.record_ = _joined(aside, baseline[young & there]), record or new.record_
     else:
-        baseline = baseline[chosen | young]
+        baseline = baseline[(chosen | young) & there]
         said = _STALE if new.untouched_ else said
     new.baseline_ = baseline[sample_rows(baseline.groups, old.random_state)]
     return said
@@ -169,7 +180,8 @@ def _learn_points(old: Any, new: Any, review: Review) -> tuple[list[Any], str]:
     sample = _sample(judge, review, found[0] >= 0, book.label)
     update = updated(model, book, replace(review, texts=texts), reading, found)
     new.model_, new.classes_ = update.model, update.model.classes_
-    said = _recalibrate(old, new, update, sample, points)
+    fresh = training_points(texts, reading.vectors, update.model.lexicon_)
+    said = _recalibrate(old, new, update, sample, points, fresh)
     if old.archive_:
         table = _archived(old, review)[0]
         labels = label_array(table.label.tolist())
