@@ -11,8 +11,9 @@ FLOOR_TESTS ?= cli files mistakes novelty saved_format storage encoder downloads
 
 .PHONY: run test lint sync notebooks pytest lab export refresh docs wheel floors coverage
 
-run: $(VENV)/.installed ## evaluate the lexical model on the bundled sample; needs no download
+run: $(VENV)/.installed ## on the bundled sample: evaluate, then notice, review and learn; no download
 	$(BIN)/textnovelty evaluate --model lexical --out out/sample
+	$(BIN)/python tools/show_loop.py out/loop
 
 test: lint sync notebooks pytest
 

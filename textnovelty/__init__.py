@@ -15,6 +15,7 @@ _HOMES = {
     "load": "novelty",
     "load_corpus": "corpora",
     "read_texts": "files.reading",
+    "save_review": "evaluation.review",
 }
 __all__ = list(_HOMES)
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:  # for editors and type checkers
     from .files.reading import read_texts as read_texts
     from .core.errors import DataWarning as DataWarning
     from .core.errors import InputError as InputError
+    from .evaluation.review import save_review as save_review
     from .novelty import NoveltyClassifier as NoveltyClassifier
     from .novelty import load as load
     from .report import evaluate as evaluate

@@ -6,6 +6,7 @@
 __all__ = []
 
 # %% ../nbs/6_results/11_cli.ipynb #2c3c56a6
+import shlex
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
@@ -20,6 +21,7 @@ from textnovelty.shell.console import (
     RATE_HELP,
     STRICT_HELP,
     Cluster,
+    DateOrder,
     Device,
     EncoderName,
     ErrorRate,
@@ -32,6 +34,7 @@ from textnovelty.shell.console import (
     Seed,
     TextColumn,
     TextFile,
+    TimeColumn,
     reads_files,
     run_app,
     say,
@@ -135,17 +138,34 @@ def predict(
 def discover(
     model: ModelFolder,
     file: TextFile,
-    out: Annotated[Path | None, Option(metavar="FILE", help="The texts, for labelling.")] = None,
+    out: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="For a page and a sheet to label; or a file, for the flags."),
+    ] = None,
     text: TextColumn = None,
+    group: Group = None,
+    time: TimeColumn = None,
+    date_order: DateOrder = None,
     false_alarm_rate: NewRate = None,
+    false_discovery_rate: Annotated[
+        float | None, Option(metavar="R", help="The share of the flags that may be false.")
+    ] = None,
     device: Device = "auto",
     **layout: Any,
 ) -> None:
-    "Group the flagged texts into candidate classes."
+    "Say whether a batch holds anything new, and prepare its review."
     from textnovelty.shell.commands import check_apart, discover_file
 
     check_apart(out, file, model)
-    print(discover_file(_load(model, false_alarm_rate, device), file, out, text=text, **layout))
+    classifier, how = _load(model, false_alarm_rate, device), {"text": text, "group": group}
+    found, written = discover_file(
+        classifier, file, out, time, date_order, false_discovery_rate, **how, **layout
+    )
+    print(found)
+    if written:
+        *page, sheet = written
+        print(f"\nRead {page[0]}. Label" if page else "\nLabel", f"the rows of {sheet}, then run:")
+        print(shlex.join(["textnovelty", "learn", str(model), str(sheet)]))
 
 # %% ../nbs/6_results/11_cli.ipynb #9cb94892
 @app.command()

@@ -102,10 +102,10 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def render(**content: Any) -> str:
-    "The report's page. Each table in `content` reaches the template as a list of rows."
+def render(template: str = "report.html", /, **content: Any) -> str:
+    "A page. Each table in `content` reaches the template as a list of rows."
     rows = {k: x.to_dict("records") for k, x in content.items() if isinstance(x, pd.DataFrame)}
-    return _environment().get_template("report.html").render(content | rows)
+    return _environment().get_template(template).render(content | rows)
 
 # %% ../../nbs/6_results/07_page.ipynb #7e666547
 def framed(page: str) -> str:

@@ -7,6 +7,7 @@ __all__ = ['check_apart', 'read_examples', 'check_device', 'choose_models', 'inh
            'calibrate_file', 'learn_files', 'discover_file']
 
 # %% ../../nbs/6_results/09_commands.ipynb #ffefde60
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,9 @@ from ..core.errors import InputError
 from ..core.hardware import pick_device
 from ..corpora import sample_path
 from ..decisions.themes import Themes
+from ..evaluation.sheet import check_unlabelled, with_input
+from ..files.columns import find_column
+from ..files.dates import read_dates
 from ..files.formats import read_chunks, unique_names
 from textnovelty.files.reading import (
     Records,
@@ -30,7 +34,7 @@ from textnovelty.files.reading import (
     read_texts,
     stream_texts,
 )
-from ..files.spreadsheets import note, plain_name
+from ..files.spreadsheets import note, suffix_of
 from ..files.writing import check_format, write_table
 from ..models.registry import make_classifier
 from ..models.storage import read_model
@@ -213,26 +217,48 @@ def learn_files(
     return classifier.learn(texts, labels, drawn, groups if any(groups) else None)
 
 # %% ../../nbs/6_results/09_commands.ipynb #d7c0c1c6
-def _with_input(themes: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
-    themes = themes.assign(row=themes.index + 1)
-    names = [f"input_{name}" if plain_name(name) in themes else name for name in others]
-    table = pd.concat([themes, others.loc[themes.index]], axis=1)
-    return table.set_axis(unique_names([*themes, *names]), axis=1)
+def _names_a_file(out: Path) -> bool:
+    return not out.is_dir() and bool(re.fullmatch(r"\.[A-Za-z]\w{0,6}", out.suffix))
 
-
+# %% ../../nbs/6_results/09_commands.ipynb #228df27a
 def discover_file(
-    classifier: NoveltyClassifier, path: Path, out: Path | None = None, **how: Any
-) -> Themes:
-    "The themes among a file's flagged texts, written to `out` for labelling if that is given."
-    if out:
-        check_apart(out, path)
+    classifier: NoveltyClassifier,
+    path: Path,
+    out: Path | None = None,
+    time: str | None = None,
+    date_order: str | None = None,
+    false_discovery_rate: float | None = None,
+    **how: Any,
+) -> tuple[Themes, tuple[Path, ...]]:
+    "What is new in a file, and the files written to `out`: a page if it is a folder, and a sheet."
+    check_apart(out, path)
+    table_only = out is not None and _names_a_file(out)
+    if date_order and not time:
+        raise InputError("--date-order describes a column of dates. Name that with --time.")
+    if time and (not out or table_only):
+        raise InputError("--time draws counts on the review page. Name a folder with --out.")
+    if out and table_only:
         check_format(out)
-        if _holds_themes(out) and any(read_texts(out, "text", "label")[1]):
-            raise InputError(f"{out} holds labels that would be lost. Name another file.")
-    chunks = list[pd.DataFrame]()
-    found = read_records(path, chunks if out else None, remembered=_text_column(classifier), **how)
-    themes = classifier.discover(found.texts)
-    if out:
-        others = pd.concat(chunks).drop(columns=found.columns["text"])
-        write_table(_with_input(themes.texts, others), out)
-    return themes
+        check_unlabelled(out)
+    elif out:
+        from textnovelty.evaluation.review import check_review, save_review  # loads matplotlib
+
+        check_review(out)
+    chunks, times = list[pd.DataFrame](), None
+    texts, _, groups, columns = read_records(
+        path, chunks if out else None, remembered=classifier.columns_, **how
+    )
+    table = pd.concat(chunks) if out else pd.DataFrame()
+    if time:
+        time = find_column(table, "time", time, str(path))
+        times = read_dates(table[time], date_order, f"the column {time!r}")
+    found = classifier.discover(texts, groups or None, false_discovery_rate)
+    if not out:
+        return found, ()
+    others = table.drop(columns=columns["text"])
+    if table_only:
+        check_unlabelled(out)
+        write_table(with_input(found.texts.assign(picked="flagged"), others), out)
+        return found, (out,)
+    title, excel = path.name if path.exists() else "Standard input", suffix_of(path) == ".xlsx"
+    return found, save_review(classifier, found, texts, out, others, times, title, excel)
