@@ -115,3 +115,16 @@ def test_the_commands_save_override_and_inherit_the_rate(tmp_path, capsys):
         assert ("unsure" in capsys.readouterr().err) == unsure
     assert main([*train, "--max-error-rate", "0.0001"]) == 2
     assert load(model).max_error_rate == 0.03
+
+
+@pytest.mark.parametrize(
+    "model", ["lexical", make_pipeline(TfidfVectorizer(), LogisticRegression())]
+)
+def test_the_rate_holds_after_learning_the_unsure_texts(model):
+    "Those are the texts that get reviewed, and they are anything but a random sample."
+    router = NoveltyClassifier(model, max_error_rate=0.08).fit(*blurred(900, 1))
+    texts, labels = blurred(900, 2)
+    unsure = (router.assess(texts).reason == "unsure").to_numpy()
+    router.learn(np.array(texts)[unsure], labels[unsure])
+    routed, error = outcome(router, *blurred(3000, 3))
+    assert routed > 0.4 and 0.05 < error < 0.1

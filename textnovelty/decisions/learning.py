@@ -24,7 +24,7 @@ from .conformal import check_enough, p_values, texts_needed
 from .evidence import Archive
 from .junk import Junk
 from .reviews import Review, classes_of, has_drifted, looks_random
-from .routing import Record, check_reachable
+from .routing import Record, check_reachable, looks_unsure
 from .updating import Update, find, ledger, nearest, updated
 from ..files.spreadsheets import listed
 from ..gp.covariance import Cache, Points
@@ -54,7 +54,10 @@ def _sample(router: Any, review: Review, seen: np.ndarray, labels: Any) -> Sampl
     p, shares = p_values(said.novelty, router.reference_), pd.Series(labels).value_counts(True)
     correct = router.classes_[said.probabilities.argmax(axis=1)] == review.labels[rows]
     enough = len(p) >= texts_needed(router.false_alarm_rate)
-    if review.vouched or (enough and looks_random(p, correct, review.labels[rows], shares)):
+    unsure = looks_unsure(router, said.probabilities.max(axis=1)[p > router.false_alarm_rate])
+    if review.vouched or (
+        enough and not unsure and looks_random(p, correct, review.labels[rows], shares)
+    ):
         return Sample(rows, p)
     return Sample(np.zeros_like(rows), np.empty(0), picked=enough)
 
