@@ -205,8 +205,8 @@ def test_each_figure_says_what_it_counts():
     routed = (right & ~known.flagged).mean()
     assert routed < right.mean() - 0.02
     assert f"{100 * routed:.0f}</strong> in 100 ordinary messages reach the right class" in text
-    safe = report.automation.query("error_rate <= 0.05").iloc[-1]
-    automated = (~known.flagged & (known.softmax_score >= safe.min_confidence)).mean()
+    advised = float(re.search(r"Try <code>--max-error-rate ([\d.]+)", text)[1])
+    automated = (~known.flagged & (known.risk <= advised)).mean()
     assert f"automates {automated:.0%} of all ordinary messages" in text
 
 

@@ -243,9 +243,12 @@ def evaluate(
     text: TextColumn = None,
     label: LabelColumn = None,
     group: Group = None,
-    model: Annotated[list[str] | None, Option(metavar="NAME", help=MODEL_HELP)] = None,
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME", help=f"{MODEL_HELP} Or a saved folder.")
+    ] = None,
     encoder: EncoderName = None,
-    false_alarm_rate: Annotated[float, Option(metavar="R", help=RATE_HELP)] = 0.05,
+    false_alarm_rate: Annotated[float | None, Option(metavar="R", help=RATE_HELP)] = None,
+    max_error_rate: ErrorRate = None,
     strict: Annotated[bool, Option("--strict", help=STRICT_HELP)] = False,
     hold_out: Annotated[list[str] | None, Option(metavar="CLASS", help="Hide this class.")] = None,
     known_share: Annotated[
@@ -265,19 +268,26 @@ def evaluate(
 ) -> None:
     "Report how well novel classes would be caught in your data."
     from textnovelty.core.folders import check_folder
-    from textnovelty.shell.commands import check_apart, check_device, choose_models, read_trial
+    from textnovelty.shell.commands import check_apart, check_device, evaluated_models, read_trial
 
     check_apart(out, file, novel, test)
     check_folder(out)
     device = device if cluster else check_device(device)  # the workers have their own
-    data = read_trial(file, novel, test, text=text, label=label, group=group, **layout)
+    rates = {
+        "false_alarm_rate": false_alarm_rate,
+        "max_error_rate": max_error_rate,
+        "strict": strict or None,
+    }
+    models = evaluated_models(model or ["default"], encoder, seed, device, bool(test), **rates)
+    saved = {Path(name): x.columns_ for name, x in models.items() if hasattr(x, "columns_")}
+    check_apart(out, *saved)
+    columns = next(iter(saved.values()), None)
+    data = read_trial(file, novel, test, columns, text=text, label=label, group=group, **layout)
     from textnovelty.report import evaluate as run
 
     report = run(
         **data,
-        model=choose_models(model or ["default"], encoder, seed, device),
-        false_alarm_rate=false_alarm_rate,
-        strict=strict,
+        model=models,
         hold_out=hold_out,
         known_share=known_share,
         max_trials=max_trials,

@@ -31,10 +31,15 @@ class _Run(NamedTuple):
     model: str | tuple[str, ...]
     trial: Trial
     seed: int
+    extra: Any
 
 
 def _plan(
-    models: Mapping[Any, Any], data: str, trials: Sequence[Trial], seeds: Iterable[int]
+    models: Mapping[Any, Any],
+    data: str,
+    trials: Sequence[Trial],
+    seeds: Iterable[int],
+    extras: Mapping[str, Any],
 ) -> list[_Run]:
     if not models or not trials or len({trial.name for trial in trials}) < len(trials):
         raise InputError("Give at least one model and one trial, and each trial a name of its own.")
@@ -42,7 +47,9 @@ def _plan(
     runs = []
     for seed, trial in product(map(int, seeds), trials):
         rows = joblib.hash([trial.train, trial.validation, trial.test, trial.novel], "sha1")
-        runs += [_Run(digest([data, rows, seed, x, code[x]])[:32], x, trial, seed) for x in models]
+        extra = extras.get(trial.name)
+        shared = [data, rows, seed, extra and fingerprint(extra)]
+        runs += [_Run(digest([*shared, x, code[x]])[:32], x, trial, seed, extra) for x in models]
     return runs
 
 # %% ../nbs/5_novelty/11_protocol.ipynb #08e87742
@@ -56,7 +63,15 @@ def _task(
     )
     setups = run.model if isinstance(run.model, tuple) else (run.model,)
     return partial(
-        fit_and_score, classifier, setups, run.seed, train, validation, test, run.trial.novel
+        fit_and_score,
+        classifier,
+        setups,
+        run.seed,
+        train,
+        validation,
+        test,
+        run.trial.novel,
+        run.extra,
     )
 
 
@@ -86,12 +101,19 @@ def run_trials(
     cluster: str | None = None,  # the address of a Dask scheduler
     threads: bool = False,  # make the jobs threads of one process, to share a GPU
     groups: Any = None,  # thread or customer ids, for the models that take them
+    extras: Mapping[str, Any] | None = None,  # by trial's name, a function giving further columns
 ) -> pd.DataFrame:
     "Train and score every model on every trial with every seed, and return the table of scores."
     texts, labels = as_texts(texts), pd.Series(labels, dtype=object).to_numpy()
     check_lengths(texts, labels)
     ids = None if groups is None else id_numbers(groups, len(texts))
-    runs = _plan(models, digest([*texts, *labels, *([] if ids is None else ids)]), trials, seeds)
+    runs = _plan(
+        models,
+        digest([*texts, *labels, *([] if ids is None else ids)]),
+        trials,
+        seeds,
+        extras or {},
+    )
     paths = {run.key: Path(store, f"{run.key}.parquet") for run in runs} if store else {}
     done = {key: pd.read_parquet(path) for key, path in paths.items() if path.exists()}
     waiting = [run for run in runs if run.key not in done]

@@ -6,22 +6,26 @@
 __all__ = ['Report', 'evaluate']
 
 # %% ../nbs/6_results/08_report.ipynb #728b5fcf
+import copy
 import platform
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from . import __version__
 from .core.errors import DataWarning, InputError
 from .core.folders import replacing_files
+from .core.texts import as_list
 from .decisions.conformal import texts_needed
-from .evaluation import analysis, charts, page, planning
+from .decisions.routing import sets_limit
+from .evaluation import analysis, batches, charts, page, planning, saved
 from .evaluation.comparison import compare
 from .files.writing import replacing, write_table
 from .gp.covariance import choose_encoders
@@ -30,19 +34,28 @@ from .models.registry import make_classifier, model_name
 from .novelty import NoveltyClassifier
 from .protocol import run_trials
 from .runs.keys import library_versions
-from .text.examples import clean_examples
+from .text.examples import clean_examples, label_key
 
 # %% ../nbs/6_results/08_report.ipynb #f4d7b0cb
 _Models = dict[str, NoveltyClassifier]
 
 
-def _classifiers(model: Any, **settings: Any) -> _Models:
+def _is_fitted(clf: NoveltyClassifier) -> bool:
+    return hasattr(clf, "model_")
+
+
+def _classifiers(model: Any, has_test: bool = False, **settings: Any) -> _Models:
     given = model if isinstance(model, list | tuple | Mapping) else [model]
     named: _Models = {}
     for key, one in given.items() if isinstance(given, Mapping) else ((None, x) for x in given):
-        clf = one if isinstance(one, NoveltyClassifier) else NoveltyClassifier(one, **settings)
-        make_classifier(clf.model)
-        name = model_name(clf.model) if key is None else str(key)
+        if saved.is_folder(one):
+            clf, name = saved.open_saved(one, has_test), Path(one).resolve().name
+        else:
+            clf = one if isinstance(one, NoveltyClassifier) else NoveltyClassifier(one, **settings)
+            clf, name = clf if has_test else clone(clf), model_name(clf.model)
+            make_classifier(clf.model)
+        sets_limit(clf.max_error_rate)
+        name = name if key is None else str(key)
         named[f"{name} {len(named) + 1}" if name in named else name] = clf
     if not named:
         raise InputError("The list of models is empty. Name at least one.")
@@ -50,6 +63,8 @@ def _classifiers(model: Any, **settings: Any) -> _Models:
 
 # %% ../nbs/6_results/08_report.ipynb #98501a20
 def _fewest_trained_on(plan: planning.Plan, clf: NoveltyClassifier) -> int:
+    if _is_fitted(clf):
+        return len(clf.reference_) * (4 if clf.strict else 1)  # of which a quarter were set aside
     parts = (plan.examples.related[trial.train] for trial in plan.trials)
     fewest = min(len(np.unique(x.groups)) if clf.strict else int(x.counted.sum()) for x in parts)
     if fewest < (needed := texts_needed(clf.false_alarm_rate, clf.strict) * (1 + clf.strict)):
@@ -64,11 +79,25 @@ def _fewest_trained_on(plan: planning.Plan, clf: NoveltyClassifier) -> int:
 def _score(
     models: _Models, plan: planning.Plan, seed: int, jobs: int = 1, cluster: str | None = None
 ) -> pd.DataFrame:
-    data = plan.examples
-    options: dict[str, Any] = {"jobs": jobs, "cluster": cluster, "groups": data.ids}
-    scores = run_trials(models, data.texts, data.labels, plan.trials, [seed], **options)
+    data, fitted = plan.examples, {name: x for name, x in models.items() if _is_fitted(x)}
+    parts = {name: saved.score_saved(name, clf, plan, seed) for name, clf in fitted.items()}
+    fresh = {
+        x: copy.copy(models[x]).set_params(max_error_rate=None) for x in models if x not in fitted
+    }
+    if fresh:
+        chosen = batches.choose(plan.trials, data.labels, seed)
+        extras = {run: partial(batches.try_batches, x, seed) for run, x in chosen.items()}
+        options: dict[str, Any] = {"jobs": jobs, "cluster": cluster, "groups": data.ids}
+        trained = run_trials(
+            fresh, data.texts, data.labels, plan.trials, [seed], extras=extras, **options
+        )
+        parts |= {name: trained[trained.setup == name] for name in fresh}
+    scores = pd.concat([parts[name] for name in models], ignore_index=True)
+    scores = scores.assign(**{name: np.nan for name in batches.COLUMNS if name not in scores})
     rates = {name: clf.false_alarm_rate for name, clf in models.items()}
     scores["flagged"] = scores.p_value <= scores.setup.map(rates)
+    limits = {name: clf.max_error_rate or 1 for name, clf in models.items()}
+    scores["unsure"] = ~scores.flagged & (scores.risk > scores.setup.map(limits))
     scores["length"] = np.array([len(text) for text in data.texts])[scores.document]
     return scores
 
@@ -78,8 +107,14 @@ def _tables(
 ) -> dict[str, pd.DataFrame]:
     novelty, reference = analysis.catches(scores), fewest // 4 if clf.strict else fewest
     rates = {rate for rate in (0.01, 0.05, 0.1) if texts_needed(rate, clf.strict) <= reference}
+    limit = clf.max_error_rate or 1.0
+    limits = {0.01, 0.02, 0.05, 0.1, limit, 1} if scores.risk.notna().any() else {1.0}
     return {
-        "summary": analysis.summary(scores, novelty, clf.false_alarm_rate),
+        "summary": analysis.summary(scores, novelty, clf.false_alarm_rate).assign(
+            max_error_rate=limit
+        ),
+        "batches": analysis.in_batches(scores),
+        "routing": analysis.routing(scores, sorted(limits)),
         "novelty": novelty,
         "false_alarms": analysis.false_alarms(scores),
         "trade_off": analysis.trade_off(scores, sorted({*rates, clf.false_alarm_rate})),
@@ -110,20 +145,40 @@ def _all_tables(
 
 # %% ../nbs/6_results/08_report.ipynb #d37fc6db
 def _describe(clf: NoveltyClassifier, texts: list[str]) -> str:
-    model = make_classifier(clf.model, clf.random_state)
+    model = clf.model_ if _is_fitted(clf) else make_classifier(clf.model, clf.random_state)
     said = [" ".join(repr(model).split())]
     if isinstance(model, KernelClassifier):
-        said += [f"{x.name} at {x.revision[:12]}" for x in choose_encoders(model.encoder, texts)]
-    return "; ".join(
-        [*said, f"false-alarm rate {clf.false_alarm_rate:g}{' (strict)' * clf.strict}"]
-    )
+        encoders = model.encoders_ if _is_fitted(clf) else choose_encoders(model.encoder, texts)
+        said += [f"{x.name} at {x.revision[:12]}" for x in encoders]
+    said.append(f"false-alarm rate {clf.false_alarm_rate:g}{' (strict)' * clf.strict}")
+    if sets_limit(clf.max_error_rate):
+        said.append(f"maximum error rate {clf.max_error_rate:g}")
+    return "; ".join(said)
+
+
+def _method(models: _Models, plan: planning.Plan, scores: pd.DataFrame) -> list[str]:
+    said, data = [], plan.examples
+    if fitted := [name for name, clf in models.items() if _is_fitted(clf)]:
+        said.append(
+            f"Tested as saved: {', '.join(fitted)}. A class that a model lacks is new to it."
+        )
+        if len(fitted) < len(models):
+            said.append("The other models were trained and calibrated on the training rows.")
+    for name in fitted:
+        if scores.p_value[(scores.setup == name) & ~scores.novel].median() > 0.9:
+            said.append(
+                f"The test texts look like the training texts of {name}, which flatters it."
+            )
+            warnings.warn(f"{said[-1]} Give texts that it has not seen.", DataWarning, stacklevel=3)
+    first = scores[scores.setup == next(iter(models))]
+    return said + plan.method + batches.describe(first) + data.notices()[len(data.left_out) :]
 
 
 def _settings(models: _Models, plan: planning.Plan, seed: int) -> dict[str, str]:
     described = {f"Model: {x}": _describe(clf, plan.examples.texts) for x, clf in models.items()}
     versions = {"textnovelty": __version__, "Python": platform.python_version()}
     listed = ", ".join(f"{name} {x}" for name, x in (versions | library_versions()).items())
-    return described | {"Trials": str(len(plan.trials)), "Seed": str(seed), "Versions": listed}
+    return described | {"Trials": str(len(plan.trials) or 1), "Seed": str(seed), "Versions": listed}
 
 # %% ../nbs/6_results/08_report.ipynb #eaaf77f7
 @dataclass(repr=False, eq=False)
@@ -145,6 +200,8 @@ class Report:
     title: str
     method: list[str]
     settings: dict[str, str]
+    batches: pd.DataFrame  # a row for each batch given to `discover`
+    routing: pd.DataFrame  # a row for each maximum error rate
 
     @property
     def verdict(self) -> str:
@@ -179,9 +236,10 @@ class Report:
         return table[table["model" if "model" in table else "setup"] == self.summary.model[0]]
 
     def _sentences(self) -> list[str]:
-        novelty = self._first(self.novelty)
-        said = page.verdict(self.summary.iloc[0], novelty, self.false_alarms.low[0])
-        return said if self.comparison is None else said + page.rivals(self.comparison)
+        tables = self._first(self.novelty), self._first(self.batches)
+        said = page.verdict(self.summary.iloc[0], *tables, self.false_alarms.low[0])
+        said += [] if self.comparison is None else page.rivals(self.comparison)
+        return said + saved.describe_disputed(self.scores)
 
     def __repr__(self) -> str:
         return self.verdict
@@ -190,13 +248,19 @@ class Report:
         return page.framed(self.html)
 
 # %% ../nbs/6_results/08_report.ipynb #ad066c62
+def _without_junk(labels: Any, models: _Models) -> list[Any]:
+    junk = {label_key(clf.novel_label) for clf in models.values()}
+    return [None if label_key(x) in junk else x for x in as_list(labels, "labels")]
+
+
 def evaluate(
-    texts: Any,
-    labels: Any,
-    model: Any = None,  # as for `NoveltyClassifier`; a list or dict of models compares them
+    texts: Any = None,  # not needed if every model is a saved one
+    labels: Any = None,
+    model: Any = None,  # as for `NoveltyClassifier`, or a folder; a list or dict compares several
     *,
     groups: Any = None,  # a thread or customer id for each of `texts`; a group is never split
     false_alarm_rate: float = 0.05,
+    max_error_rate: float | None = None,
     strict: bool = False,
     hold_out: Any = None,  # hide just this class, or these in turn
     known_share: float | None = None,  # or keep this share of the classes and hide the rest
@@ -210,17 +274,34 @@ def evaluate(
     cluster: str | None = None,  # the address of a Dask scheduler
 ) -> Report:
     "Measure how much of a new class would be caught, by hiding each of the classes in turn."
-    if sum(x is not None for x in (hold_out, known_share, novel_texts, test)) > 1:
-        raise InputError("Give at most one of hold_out, known_share, novel_texts and test.")
+    if (
+        sum(x is not None for x in (hold_out, known_share, novel_texts if test is None else test))
+        > 1
+    ):
+        raise InputError("Give at most one of hold_out, known_share, and novel_texts or test.")
     if examples < 0 or (max_trials is not None and max_trials < 1):
         raise InputError("max_trials must be at least 1, and examples at least 0.")
     seed = random_state
     models = _classifiers(
-        model, false_alarm_rate=false_alarm_rate, strict=strict, random_state=seed
+        model,
+        test is not None,
+        false_alarm_rate=false_alarm_rate,
+        max_error_rate=max_error_rate,
+        strict=strict,
+        random_state=seed,
     )
+    fitted = [_is_fitted(clf) for clf in models.values()]
+    if (texts is None or labels is None) and not all(fitted):
+        raise InputError("Give texts and labels to train on, or only saved models and test.")
+    labels = [] if labels is None else _without_junk(labels, models)
     if test is not None:
-        plan = planning.plan_other_domain((texts, labels), test, max_trials, seed, groups)
-        tested = "Your training texts, tested on your test texts"
+        train = ([] if texts is None else texts, labels)
+        plan = planning.plan_other_domain(
+            train, test, max_trials, seed, groups, novel_texts, any(fitted)
+        )
+        tested = (
+            f"Your {'saved models' if all(fitted) else 'training texts'}, tested on your test texts"
+        )
     elif novel_texts is not None:
         usable = clean_examples(texts, labels, warn=False, groups=groups)
         plan = planning.plan_novel_texts(usable, novel_texts, seed)
@@ -230,11 +311,12 @@ def evaluate(
         plan = planning.plan_hidden_classes(usable, hold_out, known_share, max_trials, seed)
         tested = "Your texts, cross-validated"
     fewest = {name: _fewest_trained_on(plan, clf) for name, clf in models.items()}
-    data, scores = plan.examples, _score(models, plan, seed, jobs, cluster)
+    scores = _score(models, plan, seed, jobs, cluster)
+    alike = saved.comparable(scores)
     return Report(
         **_all_tables(scores, models, plan, fewest, examples),
-        comparison=compare(scores, seed=seed) if len(models) > 1 else None,
+        comparison=compare(alike, seed=seed) if len(models) > 1 and not alike.novel.all() else None,
         title=title or tested,
-        method=plan.method + data.notices()[len(data.left_out) :],
+        method=_method(models, plan, scores),
         settings=_settings(models, plan, seed),
     )

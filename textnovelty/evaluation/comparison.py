@@ -34,6 +34,8 @@ def _terms(scores: pd.DataFrame, classes: list[object]) -> pd.DataFrame:
         for label, novel in run[run.novel & run.label.isin(classes)].groupby("label", sort=False):
             high, low = novel.novelty_score.to_numpy(), known.novelty_score.to_numpy()
             parts.append(("catch_rate", numbers[label], 0, novel, novel.flagged))
+            if "batch_flagged" in novel and len(batch := novel.dropna(subset="batch_flagged")):
+                parts.append(("batch_catch_rate", numbers[label], 0, batch, batch.batch_flagged))
             if len(low):
                 parts.append(("auroc", numbers[label], 0, novel, _placements(high, low)))
                 parts.append(("auroc", numbers[label], 1, known, 1 - _placements(low, high)))
@@ -70,8 +72,8 @@ def compare(scores: pd.DataFrame, draws: int = 1000, seed: int = 0) -> pd.DataFr
         name: _resample(x, classes, draws, seed) for name, x in scores.groupby("setup", sort=False)
     }
     first = next(iter(models.values()))
-    for measure in ("catch_rate", "auroc", "false_alarm_rate", "accuracy"):
-        for name, values in models.items() if measure in first else ():
+    for measure in ("catch_rate", "batch_catch_rate", "auroc", "false_alarm_rate", "accuracy"):
+        for name, values in models.items() if all(measure in x for x in models.values()) else ():
             gaps = values[measure] - first[measure]
             interval = gaps.iloc[1:].quantile([0.025, 0.975])
             table.append((measure, name, values[measure].iloc[0], gaps.iloc[0], *interval))

@@ -27,26 +27,47 @@ def _spread(summary: pd.Series, novelty: pd.DataFrame) -> list[str]:
     if len(caught) > 1:
         low, high = per_hundred(caught.min()), per_hundred(caught.max())
         span = f"; they range from {low} to {high}" * (low != high)
-        said.append(f"The catch rate is a mean over {len(caught)} classes, weighted equally{span}.")
+        said.append(f"The rate alone is a mean over {len(caught)} classes, weighted equally{span}.")
     if novelty.texts.nunique() > 1:  # with classes of one size, the two means agree
         pooled = per_hundred(summary.pooled_catch_rate)
         said.append(f"Over all their messages together, {pooled} in 100 were caught.")
     return said
 
 # %% ../../nbs/6_results/07_page.ipynb #4404d8e8
-def verdict(summary: pd.Series, novelty: pd.DataFrame, lowest_alarms: float) -> list[str]:
+def _alarm(summary: pd.Series, batches: pd.DataFrame) -> list[str]:
+    size, rang = f"{batches.batch_texts.max():,.0f}", (batches.alarm_at < float("inf")).sum()
+    if summary.alarm_at == 0:
+        alarm = "The alarm rang even with no new class, so it cannot be relied on for these texts"
+    elif summary.alarm_at < float("inf"):
+        alarm = f"About {summary.alarm_at:.0f} new messages among up to {size} ring the alarm"
+    else:
+        alarm = f"The alarm takes more new messages than the {batches.texts.median():.0f} tried"
+    alone = batches.groupby("held_out", sort=False).caught_alone.mean().mean()
+    return [
+        f"{alarm}; it rang in {rang} of {len(batches)} batch{'es' * (len(batches) > 1)}.",
+        f"In those batches {per_hundred(summary.batch_false_alarm_rate)} in 100 ordinary messages "
+        f"were flagged, and judging alone caught {per_hundred(alone)} in 100 of the same new ones.",
+    ]
+
+# %% ../../nbs/6_results/07_page.ipynb #42dfc5a8
+def verdict(
+    summary: pd.Series, novelty: pd.DataFrame, batches: pd.DataFrame, lowest_alarms: float
+) -> list[str]:
     "The findings in a few sentences, from a row of `summary` and the `catches` table."
     count = summary[["catch_rate", "false_alarm_rate", "routed_correctly"]].map(per_hundred)
     alarms = f"{count.false_alarm_rate} false alarm{'s' * (count.false_alarm_rate != '1')}"
     if novelty.empty:
         said = [
             f"There would be about {alarms} per 100 ordinary messages.",
-            "How much of a new class is caught could not be measured: that takes three classes, "
-            "or some novel texts.",
+            "How much of a new class is caught could not be measured: that takes some novel "
+            "texts, or a model to train on three classes.",
         ]
     else:
         new = f"Of 100 messages from a new class, about {count.catch_rate} would be caught"
-        said = [f"{new}, at {alarms} per 100 ordinary ones.", *_spread(summary, novelty)]
+        if len(batches):
+            new += f" alone and {per_hundred(summary.batch_catch_rate)} in a batch"
+        said = [f"{new}, at {alarms} per 100 ordinary ones."]
+        said += (_alarm(summary, batches) if len(batches) else []) + _spread(summary, novelty)
     if lowest_alarms > summary.asked:
         said.append(
             f"False alarms, at {count.false_alarm_rate} in 100, are above the "
@@ -71,6 +92,8 @@ def rivals(comparison: pd.DataFrame) -> list[str]:
                 "clearly more" if low > 0 else "clearly fewer" if high < 0 else "too close to call"
             )
             catches = f"{count['catch_rate']} in 100 are caught ({gap}), "
+        if "batch_catch_rate" in own.index:
+            catches += f"{count['batch_catch_rate']} in a batch, "
         said.append(
             f"With {name}, {catches}{count['false_alarm_rate']} in 100 are false alarms, and "
             f"accuracy is {count['accuracy']}%."

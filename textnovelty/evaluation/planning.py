@@ -9,7 +9,7 @@ __all__ = ['GIVEN', 'budget', 'Plan', 'plan_hidden_classes', 'plan_novel_texts',
 import math
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,7 @@ class Plan:
     examples: Examples
     trials: list[Trial]
     method: list[str]
+    given: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # to test saved models on
 
 
 def _tested_rows(examples: Examples) -> np.ndarray:
@@ -126,14 +127,13 @@ def _with_novel_rows(examples: Examples, novel: np.ndarray, seed: int) -> Plan:
     return _plan(examples, trials, [said, "Each of those models was shown all the novel texts."])
 
 
-def plan_novel_texts(examples: Examples, novel_texts: Any, seed: int = 0) -> Plan:
-    "Cross-validate with every class, and test the given texts as novel."
+def _joined(examples: Examples, novel_texts: Any) -> Examples:
     given = as_texts(novel_texts)
     rows = np.flatnonzero([not is_empty(text) for text in given])
     if not len(rows):
         raise InputError("The novel texts are all empty. Check the file and its text column.")
     after = len(examples.texts) + sum(examples.left_out.values())
-    joined = Examples(
+    return Examples(
         examples.texts + [given[row] for row in rows],
         np.array([*examples.labels.tolist(), *[GIVEN] * len(rows)], dtype=object),
         np.concatenate([examples.rows, after + rows]),
@@ -141,6 +141,11 @@ def plan_novel_texts(examples: Examples, novel_texts: Any, seed: int = 0) -> Pla
         dict(Counter(examples.left_out) + Counter({"no text": len(given) - len(rows)})),
         examples.merged,
     )
+
+
+def plan_novel_texts(examples: Examples, novel_texts: Any, seed: int = 0) -> Plan:
+    "Cross-validate with every class, and test the given texts as novel."
+    joined = _joined(examples, novel_texts)
     return _with_novel_rows(joined, np.arange(len(joined.texts)) >= len(examples.texts), seed)
 
 # %% ../../nbs/6_results/03_planning.ipynb #795b068d
@@ -150,6 +155,8 @@ def plan_other_domain(
     max_trials: int | None = None,
     seed: int = 0,
     groups: Any = None,  # ids of the training rows
+    novel_texts: Any = None,  # to be tested too
+    as_they_are: bool = False,  # whether saved models take part
 ) -> Plan:
     "Train on one pair of texts and labels, and test on another."
     sides = [(as_texts(texts), list(labels)) for texts, labels in (train, test)]
@@ -161,15 +168,21 @@ def plan_other_domain(
         else [*id_numbers(groups, len(sides[0][0])), *[None] * len(sides[1][0])]
     )
     examples = clean_examples(sides[0][0] + sides[1][0], sides[0][1] + sides[1][1], False, ids)
+    examples = examples if novel_texts is None else _joined(examples, novel_texts)
     labels, source = examples.labels, examples.rows < len(sides[0][0])
+    if as_they_are and not source.any():
+        return replace(_plan(examples, [], []), given=np.flatnonzero(_tested_rows(examples)))
     trial = splits.across_domains(examples.related, labels, source)
-    if trial.novel.all():
+    if trial.novel.all() and not as_they_are:
         return _with_novel_rows(examples, ~source, seed)
     method = ["A model was trained and calibrated on the training rows, and shown the test rows."]
     if repeats := int((~source).sum()) - len(trial.test):
         method.append(
             f"{repeats:,} of those repeat a training text, exactly or nearly, and were not tested."
         )
+    if as_they_are:
+        plan = _plan(examples, [trial], method[1:])
+        return replace(plan, given=plan.trials[0].test)
     if trial.novel.any():
         return _plan(examples, [trial], [*method, "Classes with no training rows count as new."])
     split = np.where(source, "train", np.where(np.isin(range(len(source)), trial.test), "test", ""))

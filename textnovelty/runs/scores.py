@@ -6,13 +6,14 @@
 __all__ = ['Part', 'fit_on', 'score_texts', 'is_right', 'fit_and_score']
 
 # %% ../../nbs/5_novelty/08_scores.ipynb #f1097c60
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import has_fit_parameter
 
+from ..decisions.routing import risks_of
 from textnovelty.models.classifier import (
     fit_examples,
     is_built_in,
@@ -57,6 +58,8 @@ def score_texts(classifier: Any, test: Part, novel: np.ndarray) -> pd.DataFrame:
     table = table.assign(**softmax_quantities(probabilities), novelty_score=novelty)
     if hasattr(classifier, "p_values"):  # a NoveltyClassifier: its own score is the one that counts
         table["p_value"] = classifier.p_values(novelty)
+        if hasattr(classifier, "record_"):
+            table["risk"] = risks_of(classifier, probabilities.max(axis=1))
     elif hasattr(classifier, "uncertainty"):
         further = classifier.uncertainty(test.texts)
         table = table.assign(**{c: further[c].to_numpy() for c in further if c not in table})
@@ -80,6 +83,7 @@ def fit_and_score(
     validation: Part,
     test: Part,
     novel: np.ndarray,
+    extra: Callable[[Any, Part, np.ndarray], pd.DataFrame] | None = None,  # gives further columns
 ) -> pd.DataFrame:
     "Train a fresh copy of the classifier, and score the test texts under each setup."
     tested = (label for label, is_novel in zip(test.labels, novel, strict=True) if not is_novel)
@@ -89,5 +93,6 @@ def fit_and_score(
     for setup in setups:
         if len(setups) > 1:
             fitted.set_params(setup=setup)
-        tables.append(score_texts(fitted, test, novel).assign(setup=setup))
+        table = score_texts(fitted, test, novel).assign(setup=setup)
+        tables.append(table.join(extra(fitted, test, novel)) if extra else table)
     return pd.concat(tables)
