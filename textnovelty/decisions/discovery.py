@@ -32,14 +32,14 @@ from ..gp.covariance import Points
 from ..text.related import Related
 
 # %% ../../nbs/5_novelty/06e_discovery.ipynb #a12444f6
-def rings(p: np.ndarray, decoys: int, shares_changed: bool = False) -> bool:
+def rings(p: np.ndarray, decoys: int, deviations: float = 2.5) -> bool:
     "Whether more of the p-values are tiny than known texts would give."
     expected = len(p) * (t := np.clip(4 / decoys, 0.003, 0.025))
     total, spread = (
         (1 - p / (2 * t)).clip(min=0).sum(),
         np.sqrt(expected * 2 / 3 * (1 + len(p) / decoys)),
     )
-    return bool(total > max(2, expected + (4 if shares_changed else 2.5) * spread))
+    return bool(total > max(2, expected + deviations * spread))
 
 
 def how_many(p: np.ndarray, up_to: float = 0.1) -> int:
@@ -50,9 +50,9 @@ def how_many(p: np.ndarray, up_to: float = 0.1) -> int:
 def _is_a_style(
     baseline: Baseline, batch: Baseline, flagged: np.ndarray, confidence: np.ndarray
 ) -> bool:
-    if flagged.sum() < 30 or same_shares(baseline.classes, batch.classes[flagged]) < 0.05:
+    if flagged.sum() < 30 or same_shares(baseline.classes, batch.classes[flagged]) < 0.01:
         return False
-    return flagged.mean() > 1 / 3 or confidence[flagged].mean() > 0.8 * confidence[~flagged].mean()
+    return flagged.mean() > 1 / 4 or confidence[flagged].mean() > 0.8 * confidence[~flagged].mean()
 
 
 def _is_diffuse(
@@ -134,7 +134,7 @@ def _examine(
         for x in (False, router.strict)
     )
     themes = _themes(plain, unit, (tight, 0.25), max(rate, 0.05), seed)
-    alarm, flagged = rings(plain, size, found.shares_changed), plain <= 0.05
+    alarm, flagged = rings(plain, size, 4 if found.shares_changed else 2.5), plain <= 0.05
     if (
         found.separation > max(0.12, 3 * found.chance)
         or (alarm and _is_a_style(baseline, batch, flagged, alone.confidence.to_numpy()))
@@ -145,7 +145,8 @@ def _examine(
         )
     remark = _SHARES * found.shares_changed
     if not alarm:
-        return _Findings(None, none, remark=remark)
+        hinted = not found.shares_changed and rings(plain, size, deviations=0)
+        return _Findings(p if hinted else None, none, remark=remark)
     return _Findings(p, themes, True, False, how_many(plain) / len(p), remark)
 
 # %% ../../nbs/5_novelty/06e_discovery.ipynb #54507b09

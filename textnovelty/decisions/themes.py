@@ -66,7 +66,7 @@ def cluster(unit: np.ndarray, usual: float, fraction: float, seed: int | None = 
     groups = np.where(cosines.max(axis=1) >= least, cosines.argmax(axis=1), -1)
     groups[rows] = found
     sizes = pd.Series(groups[groups >= 0]).value_counts()
-    return sizes.index[sizes >= max(3, sizes.max() / 20)].get_indexer(groups) + 1
+    return sizes.index[sizes >= max(3, sizes.max() / 10)].get_indexer(groups) + 1
 
 # %% ../../nbs/5_novelty/06_themes.ipynb #d77a814c
 _FILLERS = ENGLISH_STOP_WORDS | {"ve", "ll", "don", "didn", "doesn", "isn", "hasn", "haven"}

@@ -109,7 +109,7 @@ def _smooth(detector: Detector, groups: np.ndarray, marked: np.ndarray, noise: f
     if not marked.any():
         return np.zeros((2, len(marked), 1))
     gram = kernel(detector.points, detector.points, tuple(detector.mix), np.float32)
-    return regression.solve(gram, 1.0 * marked[:, None], np.full(len(marked), noise), groups)
+    return regression.solve(gram, 1.0 * marked[:, None], np.full(len(marked), noise), groups)[:2]
 
 
 def _alerted(

@@ -202,18 +202,18 @@ def fit_detector(
     roots, distance = _fit_distance(gram, _class_rows(codes[codes < classes]), groups)
     fair = np.flatnonzero(related.counted & (codes < classes))
     if surplus is None:
-        weights, means = regression.solve(gram, values, targets @ noise, groups, device)
+        weights, means, alone = regression.solve(gram, values, targets @ noise, groups, device)
     else:
         rows, fair = np.arange(0, len(points), 5), fair[fair % 5 > 0]
         inducing = points[rows]
         blocks = ((kernel(more, inducing, mix), wanted, wanted @ noise) for more, wanted in surplus)
-        weights, means = regression.solve_with_surplus(
+        weights, means, alone = regression.solve_with_surplus(
             gram, targets, targets @ noise, groups, rows, blocks, device
         )
     del gram
     means, distance = means[fair].astype(np.float64), distance[fair]
     targets = targets[fair, :classes]
-    typical, without = typical_means(means, targets)
+    typical, without = typical_means(alone[fair].astype(np.float64), targets)
     sharpness, power = fit_softmax(means, without, targets)
     support = (means / without).max(axis=1).clip(min=0)
     signs = np.c_[support, distance]

@@ -34,8 +34,10 @@ def inverse_root(gram: np.ndarray, noise: np.ndarray | float, device: str = "cpu
     return invert(upper, overwrite_c=True)[0].T
 
 # %% ../../nbs/2_model/11_regression.ipynb #9310289b
-def _held_out_errors(root: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    errors = weights / np.einsum("ij,ij->j", root, root)[:, None]
+def _group_errors(
+    root: np.ndarray, weights: np.ndarray, groups: np.ndarray, alone: np.ndarray
+) -> np.ndarray:
+    errors = alone.copy()
     _, firsts, groups, sizes = np.unique(groups, True, True, True)
     shared = np.flatnonzero(sizes[groups] > 1)
     shared = shared[np.argsort(firsts[groups[shared]], kind="stable")]
@@ -54,11 +56,12 @@ def solve(
     noise: np.ndarray,
     groups: np.ndarray,
     device: str = "cpu",
-) -> tuple[np.ndarray, np.ndarray]:
-    "The weights, and each example's mean when its group is left out. Overwrites `gram`."
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    "The weights, and each example's mean without its group and without itself. Overwrites `gram`."
     root = inverse_root(gram, noise, device)
     weights = root.T @ (root @ targets.astype(root.dtype))
-    return weights, targets - _held_out_errors(root, weights, groups)
+    alone = weights / np.einsum("ij,ij->j", root, root)[:, None]
+    return weights, targets - _group_errors(root, weights, groups, alone), targets - alone
 
 # %% ../../nbs/2_model/11_regression.ipynb #315a22bf
 def variance(root: np.ndarray, near: np.ndarray) -> np.ndarray:
@@ -106,7 +109,7 @@ def solve_with_surplus(
     inducing: np.ndarray,  # which of the kept examples
     surplus: Iterable[Block],  # in batches of any size
     device: str = "cpu",
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     "`solve`, also learning from any number of further examples in constant memory."
     root = inverse_root(gram[np.ix_(inducing, inducing)].astype(np.float64), 1e-3, device)
     features = root.astype(gram.dtype) @ gram[inducing]  # (inducing, kept)
@@ -116,6 +119,6 @@ def solve_with_surplus(
     for rows in blocks(len(gram), 1024):
         gram[rows] -= features[:, rows].T @ explained
     prior = features.T @ mean.astype(gram.dtype)
-    weights, held_out = solve(gram, targets - prior, noise, groups, device)
+    weights, held_out, alone = solve(gram, targets - prior, noise, groups, device)
     weights[inducing] += root.T @ (mean - explained @ weights)
-    return weights, held_out + prior
+    return weights, held_out + prior, alone + prior
