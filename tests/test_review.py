@@ -96,12 +96,12 @@ def test_under_drift_the_sample_comes_first(router, tmp_path):
     page, sheet = save_review(router, *findings(1000, 0, drift=True), tmp_path)
     assert set(pd.read_csv(sheet).picked[:100]) == {"random"}
     assert 0 < words(page).index("marked “random”") < words(page).index("marked “flagged”")
-    assert "needs no review" not in words(page)
+    assert "labelling is optional" not in words(page)
 
 
 def test_a_quiet_batch_has_no_themes_and_needs_no_review(router, tmp_path):
     page, _ = save_review(router, *findings(200, 0), tmp_path)
-    assert "needs no review" in words(page) and "What is it about" not in words(page)
+    assert "labelling is optional" in words(page) and "What is it about" not in words(page)
 
 
 def test_texts_stay_texts_and_the_page_needs_nothing_else(router, tmp_path):
@@ -157,6 +157,12 @@ def test_the_period_fits_the_span_whatever_one_mistyped_year_says(step, period):
     name, counts = review.count_by_period(times, pd.Series([1] * 50 + [-1] * 150))
     assert (name, counts[1].sum(), counts[-1].sum()) == (period, 48, 150)
     assert counts[1].iloc[0] > 0 == counts[1].iloc[-1]
+
+
+def test_a_stray_text_does_not_move_a_themes_dates(router, tmp_path):
+    times = ["2 Jan 2024"] + ["21 Mar 2024"] * 199 + ["25 Mar 2024"] * 200
+    page, _ = save_review(router, *findings(400, 1), tmp_path, times=times)
+    assert "mostly 21 Mar 2024 to 25 Mar 2024" in words(page)
 
 
 def test_a_series_may_have_any_index(router, tmp_path):

@@ -164,7 +164,8 @@ def discover(
     print(found)
     if written:
         *page, sheet = written
-        print(f"\nRead {page[0]}. Label" if page else "\nLabel", f"the rows of {sheet}, then run:")
+        read = f"The page is {page[0]}. " if page else ""
+        print(f"\n{read}To teach the model, label {sheet} and run:")
         print(shlex.join(["textnovelty", "learn", str(model), str(sheet)]))
 
 # %% ../nbs/6_results/11_cli.ipynb #9cb94892

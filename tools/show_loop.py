@@ -1,7 +1,8 @@
 """Notice a new class, review it and learn it, on the bundled sample: python tools/show_loop.py DIR
 
 One class is kept from training, and turns up in Monday's mail. The sample's own labels stand in
-for the reviewer. The model is the lexical one, so nothing is downloaded.
+for the reviewer. The model is the lexical one, so nothing is downloaded. It judges by words alone,
+so the class is one with words of its own, and may show as several themes.
 """
 
 import shlex

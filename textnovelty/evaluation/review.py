@@ -104,8 +104,8 @@ def _theme_rows(found: Themes, times: pd.Series | None) -> list[dict[str, Any]]:
     for row in rows:
         inside = found.decisions.theme == row["theme"]
         row["nearest"] = found.decisions.label[inside].mode()[0]
-        dated = [] if times is None else times[inside].dropna().dt.date.tolist()
-        ends = sorted({min(dated), max(dated)}) if dated else []
+        dated = pd.Series([]) if times is None else times[inside].dropna().dt.normalize()
+        ends = dated.quantile([0.1, 0.9], interpolation="nearest").unique() if len(dated) else []
         row["dates"] = [f"{day.day} {day:%b %Y}" for day in ends]
     return rows
 
