@@ -154,11 +154,14 @@ def test_junk_sharpens_and_is_never_a_class(kind):
 def test_a_reference_that_was_set_aside_is_scored_again(strict):
     aside = TRAFFIC.text[:150]
     router = trained(strict=strict).calibrate(aside)
+    stale = router.reference_
     router.learn([*BILLS.text[:10], *SPAM], [*BILLS.label[:10], *["<novel>"] * 20])
     assert router.untouched_ and len(router.reference_) > 140
-    really = router.novelty_score(aside)
-    assert np.abs(router.reference_[:, None] - really).min(axis=1).max() < 0.15
-    assert np.quantile(router.reference_, 0.9) == pytest.approx(np.quantile(really, 0.9), abs=0.1)
+    # The points keep their old n-gram weights, so the scores are close and not equal.
+    shares = np.linspace(0.1, 0.95, 18)
+    really = np.quantile(router.novelty_score(aside), shares)
+    assert np.quantile(router.reference_, shares) == pytest.approx(really, abs=0.25)
+    assert np.quantile(stale, shares) != pytest.approx(really, abs=0.75)
 
 
 def test_learning_the_calibration_texts_does_not_sink_the_threshold():
