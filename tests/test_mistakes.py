@@ -18,10 +18,7 @@ from textnovelty import (
     NoveltyClassifier,
     TextCNNClassifier,
     cli,
-    commands,
-    data,
     evaluate,
-    gaussian,
     load,
     read_texts,
     splits,
@@ -29,7 +26,9 @@ from textnovelty import (
 from textnovelty.core.folders import check_folder
 from textnovelty.core.texts import as_texts
 from textnovelty.corpora import load_sample
-from textnovelty.decisions.themes import find_themes
+from textnovelty.files import reading
+from textnovelty.gp import regression
+from textnovelty.shell import commands
 from textnovelty.ensembles import Ensemble, TemperatureScaled
 from textnovelty.evaluation.planning import plan_other_domain
 from textnovelty.explain import explain
@@ -69,7 +68,6 @@ MISTAKES = {
     "only around a TextCNN": lambda: Ensemble(PIPELINE, 2).fit(*FEW).get_state(),
     "needs validation texts": lambda: TemperatureScaled().fit(*FEW),
     "as novelty one of": lambda: FeatureScored(novelty="luck").fit(*FEW),
-    "2 texts and 3 vectors": lambda: find_themes(FEW[0], np.eye(3)),
     "list of models is empty": lambda: evaluate(TEXTS, LABELS, []),
     "max_trials must": lambda: evaluate(TEXTS, LABELS, "lexical", max_trials=0),
     "seeds is 0": lambda: reproduce(["sample"], "never made", seeds=0),
@@ -131,7 +129,7 @@ def test_limits_hold_for_pipes_and_folders_too(tmp_path, monkeypatch):
     (tmp_path / "car/long.txt").write_text("a" * 4_000_001)
     with pytest.raises(InputError, match=r"long\.txt is past the limit"):
         read_texts(tmp_path)
-    monkeypatch.setattr(data, "MAX_FILE", 50)
+    monkeypatch.setattr(reading, "MAX_FILE", 50)
     pipe("my car\n" * 10)
     with pytest.raises(InputError, match="Use a sample"):
         read_texts("-", label=False)
@@ -151,7 +149,7 @@ def test_copies_of_training_texts_are_not_tested_in_another_domain():
 
 def test_a_matrix_that_is_no_kernel_is_not_solved():
     with pytest.raises(np.linalg.LinAlgError):
-        gaussian.inverse_root(np.array([[1.0, 2], [2, 1]]), 0.1)
+        regression.inverse_root(np.array([[1.0, 2], [2, 1]]), 0.1)
 
 
 def test_a_clean_text_is_not_copied():

@@ -27,11 +27,8 @@ CODE_CELL = re.compile(r'<div class="sourceCode cell-code".*?</pre>', re.DOTALL)
 
 def show_source(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
-    documents_methods = any("show_doc(" in cell.source for cell in notebook.cells)
     for cell in notebook.cells:
-        if cell.source.startswith("#| default_exp") and documents_methods:
-            cell.source = f"#| hide\nfrom textnovelty.{cell.source.split()[-1]} import *"
-        elif cell.source.startswith(EXPORT):
+        if cell.source.startswith(EXPORT):
             code = cell.source.removeprefix(EXPORT).removeprefix(NOT_RUN)
             look = "#| hide\n" if re.match(r"(import|from) ", code) else "#| classes: exported\n"
             cell.source = look + NOT_RUN + code
