@@ -183,6 +183,14 @@ def _decide(
     return table.assign(p_value=p, is_novel=reason != "known", reason=reason)
 
 # %% ../../nbs/5_novelty/06e_discovery.ipynb #2f5b8258
+def _from_reviews(router: Any) -> np.ndarray:
+    "The classes of which the baseline holds no fair sample. Their texts are judged alone."
+    if not (book := getattr(router.model_, "ledger_", None)):
+        return np.empty(0, int)
+    codes = router.model_.detector_.codes
+    return np.setdiff1d(codes, codes[book["trained"] | book["reference"]])
+
+
 def discover(router: Any, texts: Any, groups: Any, false_discovery_rate: float | None) -> Themes:
     "What `NoveltyClassifier.discover` does."
     if false_discovery_rate is not None and not 0 < false_discovery_rate < 1:
@@ -190,8 +198,10 @@ def discover(router: Any, texts: Any, groups: Any, false_discovery_rate: float |
     index, texts = index_of(texts), as_texts(texts)
     related, baseline = Related.of(texts, groups), router.baseline_ or recovered(router)
     router.baseline_, (table, points) = baseline, _read(router, texts, baseline)
-    rows = np.flatnonzero(related.counted & (table.reason != "empty"))
     classes, vectors = pd.Index(router.classes_).get_indexer(table.label), _dense(points)
+    young = _from_reviews(router)
+    rows = np.flatnonzero(related.counted & (table.reason != "empty") & ~np.isin(classes, young))
+    baseline = baseline and baseline[~np.isin(baseline.classes, young)]
     batch = Baseline(points, table.novelty_score.to_numpy(), classes, related.groups)[rows]
     if groups is None:  # twins are then found from the points, on both sides alike
         batch = replace(batch, groups=np.arange(len(rows)))
