@@ -276,3 +276,10 @@ def test_the_command_learns_from_a_sheet(tmp_path, monkeypatch, capsys):
     assert BILLS.text.iloc[0] in load("model").archive_.texts
     sheet.assign(theme=1, label="").to_csv("blank.csv", index=False)
     assert main(["learn", "model", "blank.csv", "--out", "none"]) == 2 and not Path("none").exists()
+
+
+def test_a_new_class_is_not_swamped_by_the_large_ones():
+    rows = pd.concat([TRAFFIC[:90], BILLS[:18]])
+    router = trained().learn(rows.text, rows.label)
+    assert router.model_.detector_.sharpness.argmax() == router.classes_.tolist().index("billing")
+    assert (router.assess(BILLS.text[18:]).label == "billing").mean() > 0.25

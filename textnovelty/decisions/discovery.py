@@ -94,9 +94,9 @@ class _Findings(NamedTuple):
 
 
 _DRIFT = (
-    "Known classes seem to read differently in this batch, or much of it is new, so each text was "
-    "judged alone and false alarms may exceed their rate. Label a random sample of about 100 texts "
-    "and give it to `learn` to restore that rate."
+    "This batch reads differently from the known texts. Known classes may have drifted, or much of "
+    "it may be new, so each text was judged alone and false alarms may exceed their rate. Label a "
+    "random sample of about 100 texts and give it to `learn` to restore that rate."
 )
 _SHARES = "The shares of the known classes have changed, which was allowed for."
 
@@ -160,7 +160,7 @@ def _read(router: Any, texts: list[str], baseline: Baseline | None) -> tuple[pd.
 def _verdict(found: _Findings, new: int, total: int, themes: int) -> str:
     if found.drift:
         return found.remark
-    said = f"Nothing new stands out in these {total:,} texts."
+    said = f"Nothing new stands out in this batch of {total:,}."
     if found.alarm:
         said = f"About {new:,} of these {total:,} texts belong to no known class"
         said += (

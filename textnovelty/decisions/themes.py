@@ -120,9 +120,7 @@ class Themes:
         noise = (self.texts.theme == 0).sum()
         count = f"{len(self.summary):,} theme{'s' * (len(self.summary) != 1)}"
         lines = [self.verdict, ""] if self.verdict else []
-        lines += [
-            f"{count} in {len(self.texts):,} flagged texts, with {noise:,} set apart as noise"
-        ]
+        lines += [f"{count} among {len(self.texts):,} flagged, with {noise:,} set apart as noise"]
         for theme, size, keywords, examples in self.summary.itertuples(index=False):
             lines += ["", f"{theme}. {keywords} ({size:,} texts)"]
             lines += [f"   - {_one_line(example)}" for example in examples]

@@ -101,7 +101,10 @@ def _lesson(
         mix, level = choose_kernel(
             points[known], targets[known, :-1], table.group.to_numpy()[known]
         )
-    return targets, Lesson(mix, level * _column_noise(targets), values)
+    lesson = Lesson(mix, level * _column_noise(targets), values)
+    if set(classes.tolist()) - set(old.label[old.trained]):  # a few reviews understate its share
+        lesson = lesson._replace(powers=(0.5, 1.0))
+    return targets, lesson
 
 # %% ../../nbs/5_novelty/06b_updating.ipynb #2d522352
 def _smooth(detector: Detector, groups: np.ndarray, marked: np.ndarray, noise: float) -> Any:

@@ -61,7 +61,12 @@ def typical_means(held_out: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray
     return (total / count).clip(min=0.1), ((total - own) / (count - targets)).clip(min=0.1)
 
 # %% ../../nbs/2_model/12_posterior.ipynb #3cf98024
-def fit_softmax(means: np.ndarray, typical: np.ndarray, targets: np.ndarray) -> tuple[float, float]:
+def fit_softmax(
+    means: np.ndarray,
+    typical: np.ndarray,
+    targets: np.ndarray,
+    powers: tuple[float, ...] = (0.0, 0.5, 1.0),
+) -> tuple[float, float]:
     "The sharpness and power that make softmax(sharpness * means / typical**power) most likely."
     rows = _spread_rows(len(means), 4000)
     soft = (targets[rows] * len(rows) + 1 / targets.shape[1]) / (len(rows) + 1)
@@ -74,7 +79,7 @@ def fit_softmax(means: np.ndarray, typical: np.ndarray, targets: np.ndarray) -> 
         )
         return best.fun, best.x, power
 
-    return min(map(fit, [0.0, 0.5, 1.0]))[1:]
+    return min(map(fit, powers))[1:]
 
 # %% ../../nbs/2_model/12_posterior.ipynb #58a77560
 _CLASS_NOISE, _CLASS_ROWS = 0.02, 1024
@@ -181,6 +186,7 @@ class Lesson(NamedTuple):
     mix: Mix
     noise: np.ndarray  # of each class, then of junk, which has the last column of targets
     values: np.ndarray  # (points, classes), to regress in place of the targets
+    powers: tuple[float, ...] = (0.0, 0.5, 1.0)  # how far the softmax may favour small classes
 
 
 def fit_detector(
@@ -197,7 +203,7 @@ def fit_detector(
     if lesson is None:
         mix, level = choose_kernel(points, targets, groups)
         lesson = Lesson(mix, level * noise_by_class(targets), targets)
-    mix, noise, values = lesson
+    mix, noise, values, powers = lesson
     gram = kernel(points, points, mix, np.float64 if len(points) <= 3000 else np.float32)
     roots, distance = _fit_distance(gram, _class_rows(codes[codes < classes]), groups)
     fair = np.flatnonzero(related.counted & (codes < classes))
@@ -214,7 +220,7 @@ def fit_detector(
     means, distance = means[fair].astype(np.float64), distance[fair]
     targets = targets[fair, :classes]
     typical, without = typical_means(alone[fair].astype(np.float64), targets)
-    sharpness, power = fit_softmax(means, without, targets)
+    sharpness, power = fit_softmax(means, without, targets, powers)
     support = (means / without).max(axis=1).clip(min=0)
     signs = np.c_[support, distance]
     scales = np.array([signs.mean(axis=0), signs.std(axis=0).clip(min=[0.1, 0.03])])
