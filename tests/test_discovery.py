@@ -17,6 +17,7 @@ from sklearn.preprocessing import normalize
 from textnovelty import InputError, NoveltyClassifier, TextCNNClassifier, load
 from textnovelty.corpora import load_sample
 from textnovelty.decisions import traffic
+from textnovelty.decisions.discovery import rings
 from textnovelty.decisions.themes import cluster
 from textnovelty.features.encoder import Encoder
 
@@ -164,3 +165,13 @@ def test_planted_themes_are_found_in_order_of_size(sizes, one_offs):
     found = cluster(unit, usual=0.5, fraction=0.5)
     assert adjusted_rand_score(truth, found) > 0.8
     assert (found == truth)[truth > 0].mean() > 0.9 and (found[truth == 0] == 0).mean() >= 0.6
+
+
+def test_a_flagged_burst_is_named():
+    found = trained("lexical").discover([*KNOWN.text, *["Bitte kündigen Sie sofort"] * 50])
+    assert not found.alarm and "50 of the flagged texts are one message" in found.verdict
+
+
+def test_a_large_loose_crowd_rings():
+    p = np.r_[np.linspace(0, 1, 131)[1:], np.linspace(0.02, 0.1, 70)]
+    assert rings(p, decoys=380) and not rings(p[:130], decoys=380)

@@ -169,6 +169,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '.', 'git_u
                                                                                              'textnovelty/decisions/discovery.py'),
                                                  'textnovelty.decisions.discovery._examine': ( '5_novelty/discovery.html#_examine',
                                                                                                'textnovelty/decisions/discovery.py'),
+                                                 'textnovelty.decisions.discovery._exceeds': ( '5_novelty/discovery.html#_exceeds',
+                                                                                               'textnovelty/decisions/discovery.py'),
                                                  'textnovelty.decisions.discovery._from_reviews': ( '5_novelty/discovery.html#_from_reviews',
                                                                                                     'textnovelty/decisions/discovery.py'),
                                                  'textnovelty.decisions.discovery._is_a_style': ( '5_novelty/discovery.html#_is_a_style',

@@ -32,14 +32,17 @@ from ..gp.covariance import Points
 from ..text.related import Related
 
 # %% ../../nbs/5_novelty/06e_discovery.ipynb #a12444f6
-def rings(p: np.ndarray, decoys: int, deviations: float = 2.5) -> bool:
-    "Whether more of the p-values are tiny than known texts would give."
-    expected = len(p) * (t := np.clip(4 / decoys, 0.003, 0.025))
-    total, spread = (
-        (1 - p / (2 * t)).clip(min=0).sum(),
-        np.sqrt(expected * 2 / 3 * (1 + len(p) / decoys)),
+def _exceeds(p: np.ndarray, t: float, decoys: int, deviations: float) -> bool:
+    expected, total = len(p) * t, (1 - p / (2 * t)).clip(min=0).sum()
+    return bool(
+        total > max(2, expected + deviations * np.sqrt(expected * 2 / 3 * (1 + len(p) / decoys)))
     )
-    return bool(total > max(2, expected + deviations * spread))
+
+
+def rings(p: np.ndarray, decoys: int, deviations: float = 2.5) -> bool:
+    "Whether more of the p-values are small than known texts would give."
+    narrow = np.clip(4 / decoys, 0.003, 0.025)
+    return _exceeds(p, narrow, decoys, deviations) or _exceeds(p, 0.05, decoys, deviations + 2)
 
 
 def how_many(p: np.ndarray, up_to: float = 0.1) -> int:
@@ -119,7 +122,7 @@ def _examine(
         or len(baseline.scores) < 2 * conformal.texts_needed(rate, router.strict)
     ):
         why = (
-            "The batch is too small to learn from"
+            "The batch has too few distinct texts to learn from"
             if len(own) < 20
             else "The model holds too few known texts to compare a batch with"
         )
@@ -157,14 +160,19 @@ def _read(router: Any, texts: list[str], baseline: Baseline | None) -> tuple[pd.
     return pd.concat(tables, ignore_index=True), stacked(list(points))
 
 
-def _verdict(found: _Findings, new: int, total: int, themes: int) -> str:
+def _verdict(found: _Findings, new: int, flagged: pd.Series, total: int, themes: int) -> str:
+    "`flagged` holds the family of each flagged text."
     if found.drift:
         return found.remark
-    said = f"Nothing new stands out in this batch of {total:,}."
+    said = f"No new class stands out in this batch of {total:,}."
+    if (burst := flagged.value_counts().max()) >= 10 and not found.alarm:
+        said += f" But {burst:,} of the flagged texts are one message, or near duplicates of it."
     if found.alarm:
         said = f"About {new:,} of these {total:,} texts belong to no known class"
         said += (
-            f", in {themes} theme{'s' * int(themes > 1)}." if themes else ", with no common theme."
+            f", in {themes} theme{'s' * int(themes > 1)}."
+            if themes
+            else ", with no theme among those flagged."
         )
         said += " If they only share a new footer or format, use `calibrate`." * int(
             new > total / 2
@@ -236,7 +244,7 @@ def discover(router: Any, texts: Any, groups: Any, false_discovery_rate: float |
         * found.alarm
     )
     verdict, decisions = (
-        _verdict(found, new, len(texts), themes.max(initial=0)),
+        _verdict(found, new, pd.Series(related.families[shown]), len(texts), themes.max(initial=0)),
         table.assign(theme=themes).set_axis(column.index),
     )
     return replace(
