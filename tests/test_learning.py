@@ -283,3 +283,50 @@ def test_a_new_class_is_not_swamped_by_the_large_ones():
     router = trained().learn(rows.text, rows.label)
     assert router.model_.detector_.sharpness.argmax() == router.classes_.tolist().index("billing")
     assert (router.assess(BILLS.text[18:]).label == "billing").mean() > 0.25
+
+
+def learned(classes, labels):
+    "A router of these classes, after a review with these labels."
+    names = np.resize(np.array(classes, object), 120)
+    router = NoveltyClassifier("lexical").fit(TRAIN.text[:120], names)
+    return router.learn(TRAFFIC.text[: len(labels)], labels)
+
+
+def test_a_spreadsheet_spelling_is_the_class():
+    classes = ["003", "1.5", "C", "ORDER_STATUS"]
+    router = learned(classes, ["order status", "3", "novel", "15", "-3", "C#", "a b", "a_b"])
+    assert set(router.classes_) == {*classes, "15", "-3", "C#", "a b"}
+    said = "Read 'order status', '3', 'novel', 'a_b' as 'ORDER_STATUS', '003', '<novel>', 'a b'."
+    assert said in router.changes_ and "Learned 1 text as novel." in router.changes_
+
+
+def test_a_spelling_of_two_classes_is_refused():
+    assert len(learned(["03", "003"], ["03"]).classes_) == 2
+    with pytest.raises(InputError, match="'3' could be any of '003', '03'"):
+        learned(["03", "003"], ["3"])
+
+
+def test_a_placeholder_is_no_class_unless_it_was_one():
+    router = learned(["novel", "unknown"], ["?", "N/A", "Junk", "?", "unknown", "Novel", None])
+    assert router.classes_.tolist() == ["novel", "unknown"]
+    said = " ".join(router.changes_)
+    assert "Added 2 texts to known" in said and "1 row with no label" in said
+    assert "4 rows labelled '?', 'N/A', 'Junk'. Write <novel>" in said
+    with pytest.raises(InputError, match=r"nothing to learn.*Write <novel>"):
+        trained().learn(["Hello"], ["junk"])
+
+
+def test_conflicting_labels_are_reported():
+    known = TRAIN.label.iloc[0]
+    router = trained().learn(SPAM[:3] * 2, ["cruises", "<novel>", known, *[known] * 3])
+    said = " ".join(router.changes_)
+    assert "2 texts had conflicting" in said and "learned as 'cruises', '<novel>'." in said
+    assert "conflicting" not in " ".join(trained().learn(SPAM[:1] * 2, [known] * 2).changes_)
+
+
+def test_a_limit_out_of_reach_names_its_option():
+    router = trained().set_params(max_error_rate=0.1)
+    wrong = np.random.default_rng(0).permutation(CHATS.label[:100])
+    with pytest.raises(InputError, match=r"Nothing was learned.*--max-error-rate"):
+        router.learn(CHATS.text[:100], wrong, True)
+    router.set_params(max_error_rate=1).learn(CHATS.text[:100], wrong, True)

@@ -23,7 +23,7 @@ from .calibration import Offsets, has_closed_form
 from .conformal import check_enough, p_values, texts_needed
 from .evidence import Archive
 from .junk import Junk
-from .reviews import Review, classes_of, has_drifted, looks_random
+from .reviews import Review, classes_of, count_of, has_drifted, looks_random
 from .routing import Record, check_reachable, looks_unsure
 from .updating import Update, find, ledger, nearest, updated
 from ..files.spreadsheets import listed
@@ -65,7 +65,7 @@ def _sample(router: Any, review: Review, seen: np.ndarray, labels: Any) -> Sampl
 def _outcome(router: Any, sample: Sample, drifted: bool) -> tuple[bool, str]:
     "Whether the sample replaces the reference, and a sentence on the threshold."
     rate, stays = router.false_alarm_rate, "The threshold rests on the same texts as before"
-    texts = f"{_count(len(sample.p), 'random text')} of known classes"
+    texts = f"{count_of(len(sample.p), 'random text')} of known classes"
     if sample.picked:
         how = "If they are one, say so with random=True (--random)."
         return False, f"{stays}, as these do not look like a random sample. {how}"
@@ -77,10 +77,6 @@ def _outcome(router: Any, sample: Sample, drifted: bool) -> tuple[bool, str]:
     return False, f"{stays}, and {texts}." if len(
         sample.p
     ) and not router.untouched_ else f"{stays}."
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 # %% ../../nbs/5_novelty/06d_learning.ipynb #2eb0ab83
 def _answers(router: Any, points: Points) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -269,16 +265,16 @@ def _changes(old: Any, new: Any, review: Review, before: list[Any]) -> list[str]
         "Knew {} already.": sum(was == now for was, now in pairs),
     }
     said = [
-        f"Added the class {name!r}, from {_count(count, 'text')}."
+        f"Added the class {name!r}, from {count_of(count, 'text')}."
         for name, count in added.most_common()
         if name not in known
     ]
-    said += [sentence.format(_count(count, "text")) for sentence, count in counts.items() if count]
+    said += [
+        sentence.format(count_of(count, "text")) for sentence, count in counts.items() if count
+    ]
     if gone := sorted(known - set(new.classes_.tolist())):
         said.append(f"Removed {listed(gone)}, which had no text left.")
-    if review.passed_over:
-        said.append(f"Passed over {_count(review.passed_over, 'row')} with no label or no text.")
-    return said
+    return said + review.notes
 
 
 def taught(router: Any, review: Review, train: Callable[..., None]) -> Any:
@@ -293,6 +289,12 @@ def taught(router: Any, review: Review, train: Callable[..., None]) -> Any:
             new.mask_ = Mask(np.unique(np.r_[router.mask_.common, more.common]))
         before, said = _learn_points(router, new, review)
     check_enough(len(new.reference_), new.false_alarm_rate, new.strict)
-    check_reachable(new)
+    try:
+        check_reachable(new)
+    except InputError as error:
+        raise InputError(
+            f"Nothing was learned, as the model could not keep its limit on errors. {error} "
+            "Set the limit with max_error_rate (--max-error-rate), where 1 lifts it."
+        ) from None
     new.changes_ = [*_changes(router, new, review, before), *filter(None, [said])]
     return new
