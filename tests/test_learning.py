@@ -330,3 +330,24 @@ def test_a_limit_out_of_reach_names_its_option():
     with pytest.raises(InputError, match=r"Nothing was learned.*--max-error-rate"):
         router.learn(CHATS.text[:100], wrong, True)
     router.set_params(max_error_rate=1).learn(CHATS.text[:100], wrong, True)
+
+
+def test_junk_pulls_in_full_only_beside_known_texts_of_its_style():
+    known, novel = ([f"hi pls {text} thx" for text in x.text] for x in (TRAFFIC, STRANGE))
+    junk, labels = novel[::2], ["<novel>"] * len(novel[::2])
+    alone = trained().learn(junk, labels)
+    assert flagged(alone, known) < 0.5 and flagged(alone, novel[1::2]) > 0.9  # 0.98 with the alert
+    assert "Label a random sample" in alone.changes_[-1]
+    themed = trained().learn([*junk, *BILLS.text[:30]], [*labels, *BILLS.label[:30]])
+    assert not themed.model_.detector_.alerts.weights[:, 1].any()
+    alone.learn(known[:100], TRAFFIC.label[:100], True)
+    assert alone.model_.detector_.alerts.weights[:, 1].any() and flagged(alone, known[100:]) < 0.09
+
+
+def test_a_small_sample_says_what_its_threshold_costs():
+    texts, labels = [*CHATS.text[:30], *SPAM[:15]], [*CHATS.label[:30], *["<novel>"] * 15]
+    said = trained().learn(texts, labels, True).changes_[-1]
+    assert "from 30 random" in said and "expect 3.2% false alarms (0.2% to 9.5%)" in said
+    assert "About 110 more random rows" in said
+    said = trained().learn(CHATS.text[:150], CHATS.label[:150], True).changes_[-1]
+    assert "was reset" in said and "rough" not in said

@@ -227,6 +227,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '.', 'git_u
                                                                                                  'textnovelty/decisions/learning.py'),
                                                 'textnovelty.decisions.learning._outcome': ( '5_novelty/learning.html#_outcome',
                                                                                              'textnovelty/decisions/learning.py'),
+                                                'textnovelty.decisions.learning._price': ( '5_novelty/learning.html#_price',
+                                                                                           'textnovelty/decisions/learning.py'),
                                                 'textnovelty.decisions.learning._recalibrate': ( '5_novelty/learning.html#_recalibrate',
                                                                                                  'textnovelty/decisions/learning.py'),
                                                 'textnovelty.decisions.learning._rescored': ( '5_novelty/learning.html#_rescored',

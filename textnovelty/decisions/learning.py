@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from ..core.errors import InputError
 from ..core.hardware import blocks
@@ -43,6 +44,7 @@ class Sample(NamedTuple):
     rows: np.ndarray  # a mask
     p: np.ndarray  # their p-values before learning
     picked: bool = False  # whether there are none because they look picked
+    share: float = 1.0  # theirs, of the random rows
 
 
 def _sample(router: Any, review: Review, seen: np.ndarray, labels: Any) -> Sample:
@@ -58,10 +60,24 @@ def _sample(router: Any, review: Review, seen: np.ndarray, labels: Any) -> Sampl
     if review.vouched or (
         enough and not unsure and looks_random(p, correct, review.labels[rows], shares)
     ):
-        return Sample(rows, p)
+        return Sample(rows, p, share=rows.sum() / review.random.sum())
     return Sample(np.zeros_like(rows), np.empty(0), picked=enough)
 
 # %% ../../nbs/5_novelty/06d_learning.ipynb #2f1774a9
+def _price(sample: Sample, rate: float) -> str:
+    size, wanted = len(sample.p), texts_needed(rate / 5)
+    if size >= wanted:
+        return ""
+    rank = max(1, int(rate * (size + 1)))
+    low, high = stats.beta.interval(0.9, rank, size + 1 - rank)
+    more = int(np.ceil((wanted - size) / sample.share / 10)) * 10
+    return (
+        f" With so few it is rough: expect {rank / (size + 1):.1%} false alarms ({low:.1%} to "
+        f"{high:.1%}), and at the low end far fewer catches. "
+        f"About {more:,} more random rows would steady it."
+    )
+
+
 def _outcome(router: Any, sample: Sample, drifted: bool) -> tuple[bool, str]:
     "Whether the sample replaces the reference, and a sentence on the threshold."
     rate, stays = router.false_alarm_rate, "The threshold rests on the same texts as before"
@@ -71,7 +87,8 @@ def _outcome(router: Any, sample: Sample, drifted: bool) -> tuple[bool, str]:
         return False, f"{stays}, as these do not look like a random sample. {how}"
     if drifted and len(sample.p) >= texts_needed(rate):
         flagged = f"{(sample.p <= rate).mean():.0%} of them were flagged"
-        return True, f"The threshold was reset from {texts}, which read differently: {flagged}."
+        said = f"The threshold was reset from {texts}, which read differently: {flagged}."
+        return True, f"{said} That usually costs some catches.{_price(sample, rate)}"
     if drifted:
         return False, f"{stays}: to reset it takes {texts_needed(rate):,} random known texts."
     return False, f"{stays}, and {texts}." if len(
@@ -255,6 +272,12 @@ def _learn_texts(
     return before, said
 
 # %% ../../nbs/5_novelty/06d_learning.ipynb #74e3d44c
+_ONLY_JUNK = (
+    "Junk alone cannot show whether the false-alarm rate still holds. Label a random sample of "
+    "traffic too, known texts included, such as the random rows of a sheet from discover."
+)
+
+
 def _changes(old: Any, new: Any, review: Review, before: list[Any]) -> list[str]:
     pairs, known = list(zip(before, review.labels, strict=True)), set(old.classes_.tolist())
     added = Counter(now for was, now in pairs if was != now and now is not None)
@@ -297,4 +320,6 @@ def taught(router: Any, review: Review, train: Callable[..., None]) -> Any:
             "Set the limit with max_error_rate (--max-error-rate), where 1 lifts it."
         ) from None
     new.changes_ = [*_changes(router, new, review, before), *filter(None, [said])]
+    if review.junk.all():
+        new.changes_.append(_ONLY_JUNK)
     return new

@@ -133,7 +133,8 @@ def _alerted(
     missed = ~young[verdict.probabilities.argmax(axis=1)][young[codes[fair]]]
     slope = 2.5 * missed.sum() / max(len(missed), 1)
     centre, spread = (ordinary.mean(), ordinary.std()) if len(ordinary) else (0, np.inf)
-    slopes = np.array([slope / max(spread, 1e-4), 12])
+    balance = min(1, 2 * (sizes - trained)[:-1][trained[:-1] > 0].sum() / max(sizes[-1], 1))
+    slopes = np.array([slope / max(spread, 1e-4), 3 * balance])
     applies = np.c_[~young[:-1], np.ones(classes, bool)]
     detector.alerts = Alerts(
         (weights * slopes).astype(np.float32), slopes * [centre, 0.15], applies
