@@ -307,7 +307,10 @@ def test_real_traffic_is_ranked_well():
 def test_the_solve_on_cuda_matches_the_cpu(dtype):
     x = np.random.default_rng(0).normal(size=(500, 40)) / 40**0.5
     gram, targets, noise = np.exp(x @ x.T - 1).astype(dtype), x[:, :3], np.full(500, 0.05)
-    answers = [regression.solve(gram.copy(), targets, noise, np.arange(len(gram)), device) for device in ("cpu", "cuda")]
+    answers = [
+        regression.solve(gram.copy(), targets, noise, np.arange(len(gram)), device)
+        for device in ("cpu", "cuda")
+    ]
     np.testing.assert_allclose(answers[0][1], answers[1][1], atol=1e-3)
 
 

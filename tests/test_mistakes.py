@@ -26,16 +26,16 @@ from textnovelty import (
 from textnovelty.core.folders import check_folder
 from textnovelty.core.texts import as_texts
 from textnovelty.corpora import load_sample
-from textnovelty.files import reading
-from textnovelty.gp import regression
-from textnovelty.shell import commands
 from textnovelty.ensembles import Ensemble, TemperatureScaled
 from textnovelty.evaluation.planning import plan_other_domain
 from textnovelty.explain import explain
 from textnovelty.feature_scores import FeatureScored
+from textnovelty.files import reading
+from textnovelty.gp import regression
 from textnovelty.kernel import KernelClassifier
 from textnovelty.models.storage import _sealed
 from textnovelty.reproduce import reproduce
+from textnovelty.shell import commands
 from textnovelty.text.examples import clean_examples
 
 TEXTS, LABELS = (column[:160] for column in load_sample())

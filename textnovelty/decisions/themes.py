@@ -98,7 +98,7 @@ def _count_terms(texts: list[str]) -> tuple[Counter[Any], int]:
 # %% ../../nbs/5_novelty/06_themes.ipynb #7c5f9964
 @dataclass(frozen=True, repr=False)
 class Themes:
-    "What `discover` found in a batch: a decision for each text, and candidate classes by size."
+    "What `discover` found: a decision for each text, and candidate classes by size."
 
     summary: pd.DataFrame  # theme, size, keywords, examples
     texts: pd.DataFrame  # theme (0 for noise), keywords, typicality, text, label
@@ -107,10 +107,10 @@ class Themes:
     drift: bool = False  # whether known classes read differently
     new_texts: int = 0  # about how many are new
     verdict: str = ""
-    vectors: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))  # a unit row each
+    vectors: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
 
     def name(self, names: Mapping[int, Any]) -> tuple[list[str], list[Any]]:
-        "The texts of the themes that you name, and those names as labels: more examples for `learn`."
+        "The texts of the themes that you name, and those names as labels, for `learn`."
         if unknown := set(names) - set(self.summary.theme):
             raise InputError(f"There is no theme {unknown.pop()!r}. Use the numbers in `summary`.")
         named = self.texts[self.texts.theme.isin(list(names))]
@@ -145,7 +145,7 @@ def describe(
     families: np.ndarray,
     background: list[str],
 ) -> Themes:
-    "Themes with their keywords and examples, to which a family of near duplicates gives one text."
+    "Themes with keywords and examples, to which a family of near duplicates gives one text."
     table = pd.DataFrame({"text": texts, "theme": themes, "family": families})
     ordered = table.assign(last=themes == 0, typicality=_typicality(unit, themes)).sort_values(
         ["last", "theme", "typicality"], ascending=[True, True, False], kind="stable"

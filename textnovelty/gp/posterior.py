@@ -132,7 +132,9 @@ class Alerts(NamedTuple):
 
     def raised(self, verdict: Verdict, means: np.ndarray) -> Verdict:
         "The verdict on texts for which the regressions give `means`."
-        rise = (means - self.floors).clip(min=0) * self.applies[verdict.probabilities.argmax(1)]
+        odds = verdict.probabilities / verdict.probabilities.max(axis=1, keepdims=True)
+        closest = (odds[:, :, None] * self.applies).max(axis=1)  # 1 where the best class has it
+        rise = (means - self.floors).clip(min=0) * (5 * closest - 4).clip(min=0)
         return verdict._replace(novelty=verdict.novelty + rise.sum(axis=1))
 
 # %% ../../nbs/2_model/12_posterior.ipynb #968a347c
