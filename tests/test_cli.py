@@ -228,7 +228,9 @@ def test_options_reach_the_library(run, monkeypatch):
     for name, file in ids.items():
         assert calls[name]["groups"] == read_texts(file, "id", False)[0]
     assert (
-        calls["fit"]["self"].model.device == calls["evaluate"]["model"]["lexical"].device == "cpu"
+        calls["fit"]["self"].model.device
+        == calls["evaluate"]["model"]["lexical"].model.device
+        == "cpu"
     )
     assert "train.csv, tested on new.csv" in Path("r/report.html").read_text("utf-8")
 

@@ -74,7 +74,7 @@ def test_an_error_in_a_block_reaches_the_caller_and_frees_the_cores():
 
 def test_loops_compile_where_no_cache_can_be_written():
     nowhere = {"NUMBA_CACHE_LOCATOR_CLASSES": "IPythonCacheLocator"}
-    code = "from textnovelty import ngrams as n; print(n.words('My car'), n._respace.stats[0])"
+    code = "from textnovelty.text import ngrams as n; print(n.words('My car'), n._respace.stats[0])"
     said = subprocess.check_output(
         [sys.executable, "-c", code], env=os.environ | nowhere, text=True
     )
