@@ -16,8 +16,9 @@ from sklearn.base import clone
 
 from textnovelty import NoveltyClassifier, load_corpus, read_texts
 from textnovelty.protocol import run_trials
-from textnovelty.splits import cross_validation, random_splits
+from textnovelty.splits import cross_validation, fold_numbers, fold_splits
 from textnovelty.text.examples import Examples, clean_examples
+from textnovelty.text.related import duplicates, first_rows
 
 RATE, SHUFFLES = 0.05, range(10)
 
@@ -32,10 +33,11 @@ def corpora() -> Iterator[tuple[str, Examples]]:
 
 
 def measure(examples: Examples) -> pd.DataFrame:
-    "Five-fold cross-validation under ten shuffles. Each text that counts is tested once in each."
+    "Five-fold cross-validation under ten shuffles. Each distinct text is tested once in each."
     texts, labels = examples.texts, examples.labels
-    parts = [split for seed in SHUFFLES for split in random_splits(texts, labels, seed=seed)]
-    firsts = np.flatnonzero(examples.related.counted)
+    same = duplicates(texts)  # near duplicates may straddle a split, as fresh traffic's do
+    parts = [x for seed in SHUFFLES for x in fold_splits(fold_numbers(same, labels, seed=seed))]
+    firsts = first_rows(same)
     trials = []
     for trial in cross_validation(labels, parts):
         test = np.intersect1d(trial.test, firsts)
