@@ -1,9 +1,11 @@
-"""Skips what needs a real corpus or a GPU, naming what is missing."""
+"""Skips what needs a real corpus or a GPU, naming what is missing, and runs commands."""
 
 import os
 from pathlib import Path
 
 import pytest
+
+from textnovelty.cli import main
 
 
 def pytest_runtest_setup(item):
@@ -16,3 +18,16 @@ def pytest_runtest_setup(item):
 
         if not torch.cuda.is_available():
             pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture
+def run_command(capsys):
+    """Runs a command line, checks its exit status, and returns what it printed."""
+
+    def run(line, status=0):
+        capsys.readouterr()
+        result, said = main(line.split()), capsys.readouterr()
+        assert result == status, said.err
+        return said
+
+    return run

@@ -45,18 +45,11 @@ def prepared(tmp_path_factory):
 
 
 @pytest.fixture
-def run(prepared, tmp_path, monkeypatch, capsys):
+def run(prepared, tmp_path, monkeypatch, run_command):
     """Runs a command line in a fresh copy of those files, and returns its stdout and stderr."""
     shutil.copytree(prepared, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-
-    def run(line, status=0):
-        capsys.readouterr()
-        result, said = main(line.split()), capsys.readouterr()
-        assert result == status, said.err
-        return said
-
-    return run
+    return run_command
 
 
 def contents():

@@ -14,7 +14,6 @@ import pytest
 import show_loop
 
 from textnovelty import InputError, NoveltyClassifier, load, load_corpus, read_texts, save_review
-from textnovelty.cli import main
 from textnovelty.decisions.themes import Themes
 from textnovelty.evaluation import review
 from textnovelty.evaluation.sheet import review_sheet
@@ -31,7 +30,7 @@ def router():
 
 
 @pytest.fixture
-def run(router, tmp_path, monkeypatch, capsys):
+def run(router, tmp_path, monkeypatch, run_command):
     """Runs a command line in a folder with a model and a month's mail."""
     monkeypatch.chdir(tmp_path)
     router.save("model")
@@ -39,14 +38,7 @@ def run(router, tmp_path, monkeypatch, capsys):
     inbox = {"Ref": [f"{n:05}" for n in range(len(BATCH))], "text": BATCH.text}
     inbox |= {"Sent": [f"{day}/03/2024" for day in days], "Label": BATCH.label}
     pd.DataFrame(inbox).to_csv("inbox.csv", index=False)
-
-    def run(line, status=0):
-        capsys.readouterr()
-        result, said = main(line.split()), capsys.readouterr()
-        assert result == status, said.err
-        return said
-
-    return run
+    return run_command
 
 
 def findings(size, themes=3, drift=False, text="message"):

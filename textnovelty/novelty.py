@@ -42,7 +42,7 @@ from .decisions.evidence import Archive
 from .decisions.junk import Junk
 from .decisions.learning import taught
 from .decisions.reviews import read_review, without_junk
-from .decisions.routing import Record, check_reachable, is_unsure, sets_limit
+from .decisions.routing import Record, check_reachable, reasons, sets_limit
 from .decisions.themes import Themes
 from .models import storage
 from textnovelty.models.classifier import (
@@ -266,16 +266,14 @@ class NoveltyClassifier(TextClassifier):
         best, confidence, p = probabilities.argmax(1), probabilities.max(1), self.p_values(scores)
         probabilities[np.arange(len(best)), best] = -1  # what is left holds the runner-up
         flagged, empty = p <= self.false_alarm_rate, [self.mask_.is_empty(text) for text in texts]
-        unsure = is_unsure(self, confidence)
+        reason = reasons(self, empty, flagged, confidence)
         columns = {
             "label": self.classes_[best],
             "confidence": confidence,
             "novelty_score": scores,
             "p_value": p,
-            "is_novel": flagged | unsure,
-            "reason": np.select(
-                [np.array(empty, bool), flagged, unsure], ["empty", "novel", "unsure"], "known"
-            ),
+            "is_novel": flagged | (reason == "unsure"),
+            "reason": reason,
             "runner_up": self.classes_[probabilities.argmax(1)],
         }
         table = pd.DataFrame(columns)

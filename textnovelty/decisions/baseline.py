@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['BASELINE_TEXTS', 'Baseline', 'sample_rows', 'training_points', 'lexical_points', 'rounded', 'recovered',
-           'with_points', 'stacked']
+           'having_read', 'with_points', 'stacked']
 
 # %% ../../nbs/5_novelty/07_baseline.ipynb #961ee4bb
 import copy
@@ -61,16 +61,19 @@ def sample_rows(groups: np.ndarray, seed: int | None) -> np.ndarray:
     return np.sort(np.argsort(place, kind="stable")[:BASELINE_TEXTS])
 
 # %% ../../nbs/5_novelty/07_baseline.ipynb #2ad632a4
+def _as_fresh(counts: sparse.csr_matrix, vectors: np.ndarray, lexicon: Lexicon) -> Points:
+    return rounded(Points(vectors, lexicon.project(counts, least=3 if lexicon.private else 0)))
+
+
 def training_points(texts: list[str], vectors: np.ndarray, lexicon: Lexicon) -> Points:
     "Points for texts that the lexicon was fitted to, as they would be had it not been."
-    counts = count_ngrams(texts, lexicon.table)
-    return rounded(Points(vectors, lexicon.project(counts, least=3 if lexicon.private else 0)))
+    return _as_fresh(count_ngrams(texts, lexicon.table), vectors, lexicon)
 
 
 def lexical_points(texts: list[str]) -> tuple[Points, Lexicon]:
     "Points for a classifier that has none, and the lexicon that made them."
-    lexicon = Lexicon.fit(count_ngrams(texts), private=True)
-    return training_points(texts, np.empty((len(texts), 0)), lexicon), lexicon
+    lexicon = Lexicon.fit(counts := count_ngrams(texts), private=True)
+    return _as_fresh(counts, np.empty((len(texts), 0)), lexicon), lexicon
 
 
 def rounded(points: Points) -> Points:
@@ -100,26 +103,28 @@ def _with_new_words(lexicon: Lexicon, counts: sparse.csr_matrix) -> Lexicon:
     return replace(lexicon, frequency=np.where(new, 2, lexicon.frequency))
 
 
+def having_read(router: Any, masked: list[str]) -> tuple[Any, Reading]:
+    "A copy of a Gaussian process's router that has read these masked texts, and the reading."
+    twin = copy.copy(router)
+    model = twin.model_ = copy.copy(router.model_)
+    reading = model._read(masked, model.encoders_, model.lexicon_.table)
+    model._cache = Cache(masked, model.encoders_, reading)
+    return twin, reading
+
+
 def with_points(
     router: Any, texts: list[str], lexicon: Lexicon | None, new_words: bool = False
 ) -> Iterator[tuple[Any, list[str], Points]]:
     "For each run of texts: a router that has read them, the texts, and their points."
     for part in slices(texts):
-        masked, twin, used = router.mask_(texts[part]), copy.copy(router), lexicon
-        if used:
-            reading = Reading.of(masked, (), "cpu")
+        masked, used = router.mask_(texts[part]), lexicon or router.model_.lexicon_
+        if lexicon:
+            twin, reading = router, Reading.of(masked, (), "cpu")
         else:
-            model = twin.model_ = copy.copy(router.model_)
-            reading, used = (
-                model._read(masked, model.encoders_, model.lexicon_.table),
-                model.lexicon_,
-            )
-            model._cache = Cache(masked, model.encoders_, reading)
-        yield (
-            twin,
-            texts[part],
-            Points.of(reading, _with_new_words(used, reading.counts) if new_words else used),
-        )
+            twin, reading = having_read(router, masked)
+        if new_words:
+            used = _with_new_words(used, reading.counts)
+        yield twin, texts[part], Points.of(reading, used)
 
 
 def stacked(parts: list[Points]) -> Points:

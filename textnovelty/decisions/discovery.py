@@ -25,7 +25,8 @@ from textnovelty.decisions.baseline import (
     stacked,
     with_points,
 )
-from .routing import is_unsure
+from .reviews import count_of
+from .routing import reasons
 from .themes import Themes, cluster, cohesion, describe
 from .traffic import Contrast, contrast, same_shares
 from ..gp.covariance import Points
@@ -169,14 +170,12 @@ def _verdict(found: _Findings, new: int, flagged: pd.Series, total: int, themes:
         said += f" But {burst:,} of the flagged texts are one message, or near duplicates of it."
     if found.alarm:
         said = f"About {new:,} of these {total:,} texts belong to no known class"
-        said += (
-            f", in {themes} theme{'s' * int(themes > 1)}."
-            if themes
-            else ", with no theme among those flagged."
-        )
-        said += " If they only share a new footer or format, use `calibrate`." * int(
-            new > total / 2
-        )
+        if themes:
+            said += f", in {count_of(int(themes), 'theme')}."
+        else:
+            said += ", with no theme among those flagged."
+        if new > total / 2:
+            said += " If they only share a new footer or format, use `calibrate`."
     return f"{said} {found.remark}".strip()
 
 
@@ -186,8 +185,7 @@ def _decide(
     flagged, empty = p <= router.false_alarm_rate, (table.reason == "empty").to_numpy()
     if false_discovery_rate is not None and not empty.all():
         flagged[~empty] = stats.false_discovery_control(p[~empty]) <= false_discovery_rate
-    unsure = is_unsure(router, table.confidence.to_numpy())
-    reason = np.select([empty, flagged, unsure], ["empty", "novel", "unsure"], "known")
+    reason = reasons(router, empty, flagged, table.confidence.to_numpy())
     return table.assign(p_value=p, is_novel=reason != "known", reason=reason)
 
 # %% ../../nbs/5_novelty/14_discovery.ipynb #2f5b8258
@@ -223,7 +221,8 @@ def discover(router: Any, texts: Any, groups: Any, false_discovery_rate: float |
             cohesion(normalize(known - centre), (baseline or batch).classes),
         )
         found = _examine(router, baseline, batch, table.iloc[rows], vectors[rows], max(tight, 0.02))
-    stand_in = pd.Index(related.stand_ins()[rows]).get_indexer(related.stand_ins())
+    stand_ins = related.stand_ins()
+    stand_in = pd.Index(stand_ins[rows]).get_indexer(stand_ins)
     if found.p is not None:
         unreadable = table.novelty_score.to_numpy() >= router.reference_[-1] + 1
         p = np.where(unreadable | (stand_in < 0), p, found.p[stand_in])

@@ -19,7 +19,13 @@ from scipy import stats
 from ..core.errors import InputError
 from ..core.hardware import blocks
 from ..core.texts import label_array
-from .baseline import Baseline, sample_rows, stacked, training_points
+from textnovelty.decisions.baseline import (
+    Baseline,
+    having_read,
+    sample_rows,
+    stacked,
+    training_points,
+)
 from .calibration import Offsets, has_closed_form
 from .conformal import check_enough, p_values, texts_needed
 from .evidence import Archive
@@ -28,7 +34,7 @@ from .reviews import Review, classes_of, count_of, has_drifted, looks_random
 from .routing import Record, check_reachable, looks_unsure
 from .updating import Update, find, ledger, nearest, updated
 from ..files.spreadsheets import listed
-from ..gp.covariance import Cache, Points
+from ..gp.covariance import Points
 from ..models.classifier import scores_of
 from ..text.examples import Examples
 from ..text.masking import Mask
@@ -91,9 +97,9 @@ def _outcome(router: Any, sample: Sample, drifted: bool) -> tuple[bool, str]:
         return True, f"{said} That usually costs some catches.{_price(sample, rate)}"
     if drifted:
         return False, f"{stays}: to reset it takes {texts_needed(rate):,} random known texts."
-    return False, f"{stays}, and {texts}." if len(
-        sample.p
-    ) and not router.untouched_ else f"{stays}."
+    if len(sample.p) and not router.untouched_:
+        return False, f"{stays}, and {texts}."
+    return False, f"{stays}."
 
 # %% ../../nbs/5_novelty/13_learning.ipynb #2eb0ab83
 def _answers(router: Any, points: Points) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -188,10 +194,8 @@ def _recalibrate(
 # %% ../../nbs/5_novelty/13_learning.ipynb #c766c38d
 def _learn_points(old: Any, new: Any, review: Review) -> tuple[list[Any], str]:
     model, texts = old.model_, new.mask_(review.texts)
-    reading = model._read(texts, model.encoders_, model.lexicon_.table)
-    judge, book = copy.copy(old), ledger(model, old.offsets_.knots)
-    judge.model_ = copy.copy(model)
-    judge.model_._cache = Cache(texts, model.encoders_, reading)
+    judge, reading = having_read(old, texts)
+    book = ledger(model, old.offsets_.knots)
     found = find(model, book, texts, points := Points.of(reading, model.lexicon_))
     sample = _sample(judge, review, found[0] >= 0, book.label)
     update = updated(model, book, replace(review, texts=texts), reading, found)
